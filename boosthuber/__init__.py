@@ -1,0 +1,57 @@
+"""Robust objectives for XGBoost and LightGBM, right in any units with nothing to tune."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from boosthuber.linear import fit_linear
+from boosthuber.objectives import (
+    AutoRobust,
+    Cauchy,
+    Huber,
+    LogCosh,
+    Objective,
+    PseudoHuber,
+    SmoothL1,
+    Tukey,
+)
+from boosthuber.portable import make_portable
+
+if TYPE_CHECKING:
+    from boosthuber.comparison.api import Comparison, compare
+    from boosthuber.estimator.regressor import RobustBoostRegressor
+
+__version__ = "0.1.0"
+__all__ = [
+    "AutoRobust",
+    "Cauchy",
+    "Comparison",
+    "Huber",
+    "LogCosh",
+    "Objective",
+    "PseudoHuber",
+    "RobustBoostRegressor",
+    "SmoothL1",
+    "Tukey",
+    "compare",
+    "fit_linear",
+    "make_portable",
+]
+
+# These bring in scikit-learn or matplotlib, so they load on first use.
+_LAZY = {
+    "Comparison": "boosthuber.comparison.api",
+    "compare": "boosthuber.comparison.api",
+    "RobustBoostRegressor": "boosthuber.estimator.regressor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("boosthuber.plot")
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'boosthuber' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "plot"])

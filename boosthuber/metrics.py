@@ -1,0 +1,71 @@
+"""An early-stopping metric that wrong validation labels cannot steer."""
+
+from typing import Any
+
+import numpy as np
+
+from boosthuber._arrays import Array, Rows, blocks, residuals
+from boosthuber._calls import is_native, read_call
+from boosthuber._labels import summarise
+from boosthuber._sample import Sample
+from boosthuber._step import quiet_overflow
+from boosthuber._team import ALONE, Team, xgboost_team
+
+NAME = "robust_error"
+_PERCENT = 100  # XGBoost keeps only six decimals of a custom metric
+
+
+def row_errors(r: Array, spread: float) -> Array:
+    """Return ln(1 + |r| / spread): absolute error nearby, next to no slope for far rows."""
+    errors = np.abs(r)
+    errors *= 1 / spread
+    return np.asarray(np.log1p(errors.clip(0, 1e30, out=errors), out=errors))
+
+
+def robust_error(rows: Rows, team: Team) -> float:
+    """Return the weighted mean of `row_errors`, in percent, averaged over the targets.
+
+    The spread comes from the labels alone, so that values are comparable from round to round.
+    """
+    sample = Sample(len(rows.labels), rows.weights, team, 4096)
+    sums = np.zeros(2)
+    for target in rows.targets():
+        labels = summarise(target.labels, rows.weights, sample, team)
+        spread = labels.spread or abs(labels.centre) or 1.0
+        for block in blocks(len(target.labels)):
+            with quiet_overflow():
+                r = residuals(target.predictions[block], target.labels[block], target)
+                errors = row_errors(r, spread)
+            if rows.weights is None:
+                sums += errors.sum(dtype=np.float64), len(errors)
+            else:
+                weights = rows.weights[block]
+                sums += (errors * weights).sum(dtype=np.float64), weights.sum(dtype=np.float64)
+    error, weight = team.total(sums)
+    return float(_PERCENT * error / weight)
+
+
+class XGBoostMetric:
+    """The robust error in the shapes that `xgboost.train` and `XGBRegressor` expect."""
+
+    def __init__(self) -> None:
+        self.__name__ = NAME
+
+    def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Any:
+        value = robust_error(read_call(first, second, sample_weight), xgboost_team())
+        return (NAME, value) if is_native(second) else value
+
+    def __repr__(self) -> str:
+        return "XGBoostMetric()"
+
+
+class LightGBMMetric:
+    """The robust error in the shape that `lightgbm.train` and `LGBMRegressor` expect."""
+
+    def __call__(
+        self, first: Any, second: Any, sample_weight: Any = None
+    ) -> tuple[str, float, bool]:
+        return NAME, robust_error(read_call(first, second, sample_weight), ALONE), False
+
+    def __repr__(self) -> str:
+        return "LightGBMMetric()"

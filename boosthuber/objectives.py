@@ -1,0 +1,283 @@
+"""The objectives: one object to pass to either booster, through any of its interfaces."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from boosthuber import _losses
+from boosthuber._arrays import Rows, check_rows, require_finite
+from boosthuber._calls import Runs
+from boosthuber._fit import PROBE_SIZE, Plan
+from boosthuber._labels import LabelSummary, summarise
+from boosthuber._mixture import Mixture
+from boosthuber._sample import Sample
+from boosthuber._step import (
+    Round,
+    Rule,
+    columns,
+    new_derivatives,
+    quiet_overflow,
+    write_derivatives,
+)
+from boosthuber._team import ALONE, Team
+from boosthuber._thresholds import (
+    GuardedThreshold,
+    Hessian,
+    RedescendingThreshold,
+    Settings,
+    Threshold,
+)
+from boosthuber.metrics import LightGBMMetric, XGBoostMetric
+
+Derivatives = tuple[NDArray[np.float32], NDArray[np.float32]]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Objective(ABC):
+    """What all objectives share. They are immutable, and copies and pickles hold no state."""
+
+    fit_intercept: bool = True
+    _runs: Runs = field(default_factory=Runs, init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.fit_intercept, bool | np.bool_):
+            raise ValueError(f"fit_intercept must be True or False, got {self.fit_intercept!r}")
+
+    def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Derivatives:
+        """Answer a booster. XGBoost looks for the name `sample_weight`; LightGBM counts three."""
+        return self._runs.serve(self._plan(), first, second, sample_weight)
+
+    def loss(self, y_true: ArrayLike, y_pred: ArrayLike) -> NDArray[np.float64]:
+        """Return the loss of each row. An adaptive δ comes from these residuals alone.
+
+        >>> Huber(delta=1).loss([3, 5, 8], [2.5, 5, 10])
+        array([0.125, 0.   , 1.5  ])
+        """
+        rows = check_rows(y_true, y_pred, None)
+        require_finite(rows.labels, "y_true")
+        require_finite(rows.predictions, "y_pred")
+        values = np.empty(rows.labels.shape)
+        with quiet_overflow():
+            for target, column in zip(rows.targets(), columns(values), strict=True):
+                r = np.subtract(target.predictions, target.labels, dtype=np.float64)
+                column[:] = self._rule_for(target).losses(r, target)
+        return values
+
+    def gradient_hessian(
+        self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Derivatives:
+        """Return the float32 derivatives by the prediction, with no start logic and no memory.
+
+        >>> Huber(delta=1, hessian="irls").gradient_hessian([3, 5, 8], [2.5, 5, 10])
+        (array([-0.5,  0. ,  1. ], dtype=float32), array([1. , 1. , 0.5], dtype=float32))
+        """
+        rows = check_rows(y_true, y_pred, sample_weight)
+        gradient, hessian = new_derivatives(rows)
+        with quiet_overflow():
+            for target, g, h in zip(
+                rows.targets(), columns(gradient), columns(hessian), strict=True
+            ):
+                write_derivatives(self._rule_for(target), target, g, h)
+        return gradient, hessian
+
+    def xgboost_metric(self) -> XGBoostMetric:
+        """Return an early-stopping metric that outliers cannot steer, for XGBoost.
+
+        Pass it as `custom_metric=` to `train` and `cv`, or as `eval_metric=` to `XGBRegressor`.
+        """
+        return XGBoostMetric()
+
+    def lightgbm_metric(self) -> LightGBMMetric:
+        """Return an early-stopping metric that outliers cannot steer, for LightGBM.
+
+        Pass it as `feval=` to `train` and `cv`, or as `eval_metric=` to `LGBMRegressor.fit`. Give
+        `LGBMRegressor` `metric="None"` too, or it also stops on squared error.
+        """
+        return LightGBMMetric()
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{f.name}={getattr(self, f.name)!r}"
+            for f in sorted(fields(self), key=lambda f: f.name == "fit_intercept")
+            if f.init and getattr(self, f.name) != f.default
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_clone__(self) -> Self:
+        # Not `get_params`: the boosters would pass `objective__delta` on as an unknown parameter.
+        return replace(self)
+
+    def _rule_for(self, rows: Rows) -> Rule:
+        rule = self._pure_rule(rows)
+        rule.update(rows, Round())
+        return rule
+
+    @abstractmethod
+    def _pure_rule(self, rows: Rows) -> Rule: ...
+
+    @abstractmethod
+    def _plan(self) -> Plan: ...
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DeltaObjective(Objective):
+    """An objective that treats residuals within a threshold δ like squared error does.
+
+    Args:
+        delta: δ in label units.
+        alpha: take δ anew each round as this quantile of the absolute residuals, in (0, 1].
+            With neither, δ is a multiple of the residuals' standard deviation, estimated each
+            round as their median absolute deviation from their median over 0.6745.
+        hessian: "constant" (1), "irls" (gradient / r), "exact" (the second derivative, or 1 where
+            it vanishes), or "auto" (IRLS with a floor, and longer steps for far groups of rows).
+        fit_intercept: move the booster to the median label first and make up for the labels'
+            units. A start that you set is respected.
+    """
+
+    delta: float | None = None
+    alpha: float | None = None
+    hessian: Hessian = "auto"
+    _loss: ClassVar[_losses.Loss]
+    _per_delta: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.delta is not None and self.alpha is not None:
+            raise ValueError("give delta or alpha, not both: alpha chooses delta from the data")
+        if self.delta is not None and not (_is_number(self.delta) and 0 < self.delta < math.inf):
+            raise ValueError(f"delta must be a finite number above 0, got {self.delta!r}")
+        if self.alpha is not None and not (_is_number(self.alpha) and 0 < self.alpha <= 1):
+            raise ValueError(f"alpha must be a number in (0, 1], got {self.alpha!r}")
+        if self.hessian not in get_args(Hessian):
+            raise ValueError(f"hessian must be one of {get_args(Hessian)}, got {self.hessian!r}")
+
+    @property
+    def redescending(self) -> bool:
+        """Whether the pull of far rows fades, which makes the loss non-convex."""
+        return self._loss.redescending
+
+    def _settings(self) -> Settings:
+        delta, alpha = (None if x is None else float(x) for x in (self.delta, self.alpha))
+        return Settings(self._loss, delta, alpha, self.hessian, self._per_delta)
+
+    def _pure_rule(self, rows: Rows) -> Rule:
+        return Threshold(self._settings(), rows, ALONE)
+
+    def _training_rule(self, rows: Rows, team: Team, labels: LabelSummary) -> Rule:
+        settings = self._settings()
+        if self.fit_intercept:
+            settings = settings._replace(per_delta=False)
+        elif self.hessian != "auto":
+            return Threshold(settings, rows, team)
+        guarded = RedescendingThreshold if self.redescending else GuardedThreshold
+        return guarded(settings, rows, team, labels)
+
+    def _plan(self) -> Plan:
+        return Plan(self._training_rule, self.fit_intercept, hurries=self.hessian == "auto")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+class Huber(DeltaObjective):
+    """r²/2 within δ and δ(|r| - δ/2) beyond. The default δ is 1.345 standard deviations.
+
+    >>> Huber(delta=1).loss([0], [10])
+    array([9.5])
+    """
+
+    _loss = _losses.HuberLoss()
+
+
+class PseudoHuber(DeltaObjective):
+    """δ²(√(1 + (r/δ)²) - 1), a smooth Huber. The default δ is 1.345 standard deviations.
+
+    >>> PseudoHuber(delta=3).loss([0], [4])
+    array([6.])
+    """
+
+    _loss = _losses.PseudoHuberLoss()
+
+
+class LogCosh(DeltaObjective):
+    """δ² ln cosh(r/δ), a smooth Huber. The default δ is 1.345 standard deviations.
+
+    >>> LogCosh(delta=1).loss([0], [800]).round(4)
+    array([799.3069])
+    """
+
+    _loss = _losses.LogCoshLoss()
+
+
+class SmoothL1(DeltaObjective):
+    """Huber / δ, whose tails have slope 1.
+
+    With `fit_intercept=True` it trains exactly like `Huber`: the minimiser is the same, and
+    dividing by δ would make the steps depend on the labels' units.
+
+    >>> SmoothL1(delta=2).loss([0], [10])
+    array([9.])
+    """
+
+    _loss = _losses.HuberLoss()
+    _per_delta = True
+
+
+class Tukey(DeltaObjective):
+    """δ²/6 (1 - (1 - (r/δ)²)³) within δ and constant beyond, where rows have no pull at all.
+
+    The default δ is 4.685 standard deviations, taken in training for each level of the prediction.
+
+    >>> Tukey(delta=6).loss([0, 0], [6, 1000])
+    array([6., 6.])
+    """
+
+    _loss = _losses.TukeyLoss()
+
+
+class Cauchy(DeltaObjective):
+    """δ²/2 ln(1 + (r/δ)²), whose pull fades like 1/r.
+
+    The default δ is 2.385 standard deviations, taken in training for each level of the prediction.
+
+    >>> Cauchy(delta=1).loss([0], [1]).round(4)
+    array([0.3466])
+    """
+
+    _loss = _losses.CauchyLoss()
+
+
+class AutoRobust(Objective):
+    """Learns how many labels are bad and how noisy the good ones are, and ignores the bad ones.
+
+    There is nothing to tune. `fit_intercept` is as for `Huber`.
+
+    >>> y = np.r_[np.linspace(-1, 1, 99), 1000]
+    >>> gradient, _ = AutoRobust().gradient_hessian(y, np.zeros(100))
+    >>> bool(abs(gradient[-1]) < abs(gradient[0]) / 5)
+    True
+    """
+
+    def _pure_rule(self, rows: Rows) -> Rule:
+        sample = Sample(len(rows.labels), rows.weights, ALONE, PROBE_SIZE)
+        return Mixture(rows, ALONE, summarise(rows.labels, rows.weights, sample, ALONE))
+
+    def _plan(self) -> Plan:
+        return Plan(Mixture, self.fit_intercept, hurries=True)
+
+
+OBJECTIVES: dict[str, type[Objective]] = {
+    "auto": AutoRobust,
+    "huber": Huber,
+    "pseudo_huber": PseudoHuber,
+    "log_cosh": LogCosh,
+    "smooth_l1": SmoothL1,
+    "tukey": Tukey,
+    "cauchy": Cauchy,
+}

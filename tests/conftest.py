@@ -1,0 +1,12 @@
+import os
+
+import pytest
+
+# One thread each: the tables are small, and tests may run side by side.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture(params=["lightgbm", "xgboost"])
+def booster(request):
+    return request.param
