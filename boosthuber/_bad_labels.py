@@ -10,7 +10,8 @@ _EDGES = np.r_[0, 0.004, 0.012, np.arange(1, 32) / 32, 0.988, 0.996, 1]
 _PARTS = 4  # of the rows, by prediction
 _FIRST_GUESS = 0.02
 _MAX_SHARE = 0.45
-T = dict(blend=0.1, e0=0.0015, lo=1.85)
+_SPARE, _LEAST_SPARE = 0.1, 0.0015  # spread like all labels, so that no bin is ruled out for good
+_MOST_OVER_ELSEWHERE = 1.85
 
 
 class BadLabels:
@@ -52,9 +53,8 @@ class BadLabels:
             good = 1 / (1 + misfit * self._odds().take(self._bins))
             found = np.bincount(places, self._counts * (1 - good), _PARTS * bins)
             shares = _believable(found.reshape(_PARTS, bins), sizes)
-            self.unexplained = float(1 - shares.sum() * sizes.sum() / max(found.sum(), 1e-9))
-            spare = T["blend"] * shares.sum() + T["e0"]  # so that no bin is ruled out for good
-            shares = (1 - T["blend"]) * shares + spare * self._all_labels
+            spare = _SPARE * shares.sum() + _LEAST_SPARE
+            shares = (1 - _SPARE) * shares + spare * self._all_labels
             self.share = min(float(shares.sum()), _MAX_SHARE)
             self._shares = shares * (self.share / shares.sum())
         return np.asarray(good)
@@ -72,4 +72,6 @@ def _believable(found: Array, sizes: Array) -> Array:
         return np.asarray(shares)
     densest = (found / np.maximum(sizes, 1e-30)[:, None]).argmax(axis=0)
     elsewhere = everywhere - found[densest, np.arange(len(densest))]
-    return np.asarray(np.minimum(shares, T["lo"] * elsewhere / (sizes.sum() - sizes[densest])))
+    return np.asarray(
+        np.minimum(shares, _MOST_OVER_ELSEWHERE * elsewhere / (sizes.sum() - sizes[densest]))
+    )

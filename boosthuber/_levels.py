@@ -13,7 +13,8 @@ with np.errstate(invalid="ignore"):
         .astype(np.float64)
     )
 
-T = dict(mn=12, G=8, W=12, gs=100)
+_EQUAL_COUNTS, _EQUAL_WIDTHS = 8, 12  # the most groups of either kind
+_ROWS_PER_GROUP, _ROWS_AT_AN_END = 100, 12
 
 
 class Grid:
@@ -68,15 +69,15 @@ class Levels:
     def _cuts(self) -> list[int]:
         """Return where groups begin: at equal counts and at equal widths, never inside a tie."""
         total, low, high = self._below[-1], self._sorted[0], self._sorted[-1]
-        parts = int(min(max(total // T["gs"], 1), T["G"]))
+        parts = int(min(max(total // _ROWS_PER_GROUP, 1), _EQUAL_COUNTS))
         by_count = self._value_at(total * np.arange(1, parts) / parts)
-        by_width = low + (high - low) * np.arange(1, T["W"]) / T["W"]
+        by_width = low + (high - low) * np.arange(1, _EQUAL_WIDTHS) / _EQUAL_WIDTHS
         candidates = self._sorted.searchsorted(np.sort(np.concatenate([by_count, by_width])))
         cuts, last = [], 0.0
         for cut, below in zip(candidates.tolist(), self._below[candidates].tolist(), strict=True):
             at_an_end = not 0.1 * total <= below <= 0.9 * total
-            fewest = T["mn"] if at_an_end else max(T["mn"], total / parts / 2)
-            if below - last >= fewest and total - below >= T["mn"]:
+            fewest = _ROWS_AT_AN_END if at_an_end else max(_ROWS_AT_AN_END, total / parts / 2)
+            if below - last >= fewest and total - below >= _ROWS_AT_AN_END:
                 cuts.append(cut)
                 last = below
         return cuts
@@ -104,9 +105,6 @@ class Refresh:
     def due(self) -> bool:
         due = self._round >= self._next
         if due:
-            self._next = self._round + min(1 + self._round // T["rf"], 10)
+            self._next = self._round + min(1 + self._round // 6, 10)
         self._round += 1
         return due
-
-
-T["rf"] = 6

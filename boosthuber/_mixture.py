@@ -22,19 +22,20 @@ from boosthuber._thresholds import collapse_floor
 T = dict(
     k=1.7,
     floor=0.33,
-    pull=0.085,
+    pull=0.06,
     fade=0.225,
     sfl=0.08,
     beta=0.4,
-    hc=14.0,
+    hc=25.0,
     c0=0.9,
     hbad=0.85,
     pe=5.0,
     cen=0.7,
     wfl=0.7,
-    un=0.0,
+    ke=1.0,
     wmin=0.0,
 )
+OVERFIT_ALLOWANCE = 0.4
 _SAMPLE_SIZE = 16_384
 _DEGREES = 7  # of freedom of the t; its density then falls with a fourth power, two squarings
 _PEAK = math.gamma(4) / math.gamma(3.5) / math.sqrt(_DEGREES * math.pi)
@@ -67,7 +68,6 @@ class Mixture:
         # Suspects pull fully at first, so that those which the features explain get sorted
         # together and are found to be real. The more there are, the more that would cost.
         pull = T["pull"] + (1 - T["pull"]) * math.exp(-now.progress / T["fade"])
-        pull = min(1, pull + T["un"] * self._bad.unexplained)
         self._pull = pull * math.exp(-T["pe"] * max(0, self.bad_share - 0.15))
 
     def _estimate(self, levels: Levels, r: Array, predictions: Array, floor: float) -> None:
@@ -93,7 +93,7 @@ class Mixture:
         self._odds, self.bad_share = self._bad.odds(), self._bad.share
 
         scales = scales_of(sizes)
-        self._deltas = levels.table(T["k"] * scales)
+        self._deltas = levels.table(T["k"] / (1 + T["ke"] * self.bad_share) * scales)
         # Quiet levels count more. Dividing by the bad share makes XGBoost's leaves hold more
         # rows, so that good ones outvote bad ones; the leaf values stay the same.
         trust = T["c0"] / (1 + T["hc"] * self.bad_share)

@@ -14,7 +14,8 @@ from boosthuber._arrays import Array, blocks
 from boosthuber._precision import resolution
 from boosthuber._team import Team
 
-T = dict(growth=1.6, fewest=8)
+_GROWTH = 1.6  # so a leaf speeds up only where far rows are over 1 / 1.6 of its weight
+_FEWEST_ROWS = 8
 
 
 _TINY = np.float32(1e-37)
@@ -63,13 +64,13 @@ class Pace:
     def limit(self, before: Array, now: Array, labels: Array, sampled_share: float) -> float:
         """Set this round's longest requests from a sample of the rows, and return the larger one.
 
-        No row may go faster than the fastest leaf with a dozen far rows did. Otherwise an outlier
+        No row may go faster than the fastest leaf with several far rows did. Otherwise an outlier
         that got a leaf to itself would count as that leaf's majority.
         """
-        self._factor = T["growth"] / (self.rate or np.inf)
+        self._factor = _GROWTH / (self.rate or np.inf)
         requests, r = (before - now) * self._factor, now - labels
         far = np.sort(requests[(requests * np.sign(r) > 0) & (np.abs(requests) < 4 * np.abs(r))])
-        fewest = math.ceil(min(T["fewest"] * sampled_share, len(now) / 20))
+        fewest = math.ceil(min(_FEWEST_ROWS * sampled_share, len(now) / 20))
         rounding = _rounding(now) * self._factor
         shared = far[fewest - 1 :]
         shared = shared[shared - far[: len(shared)] <= rounding]

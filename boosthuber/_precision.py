@@ -35,10 +35,7 @@ def xgboost_gain(typical_residual: float, leaves_per_row: float) -> float:
     """Return the least factor for gradient and Hessian at which real splits pass the fixed bar.
 
     A larger one would switch off `reg_lambda` and `min_child_weight` more than it must. At this
-    one the bar itself stands in for them: it stops splits that isolate a row or two.
+    one the bar itself stands in for them, the more so the smaller the last tree's leaves were.
     """
-    bar = min(max(GAMMA * leaves_per_row, 0.5), 6) * typical_residual**2
+    bar = min(max(200 * leaves_per_row, 0.5), 6) * typical_residual**2
     return min(max(1.0, _XGBOOST_MIN_GAIN / bar), 1e30)
-
-
-GAMMA = 200

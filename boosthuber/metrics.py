@@ -16,9 +16,9 @@ _PERCENT = 100  # XGBoost keeps only six decimals of a custom metric
 
 
 def row_errors(r: Array, spread: float) -> Array:
-    """Return ln(1 + |r| / spread): absolute error nearby, next to no slope for far rows."""
+    """Return ln(1 + |r| / (3 spread)): absolute error nearby, next to no slope for far rows."""
     errors = np.abs(r)
-    errors *= 1 / spread
+    errors *= 1 / (3 * spread)
     return np.asarray(np.log1p(errors.clip(0, 1e30, out=errors), out=errors))
 
 

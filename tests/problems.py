@@ -55,3 +55,10 @@ def native(booster, objective, data, rounds=100, params=None, **arguments):
 
 def predictor(model):
     return model.inplace_predict if isinstance(model, xgb.Booster) else model.predict
+
+
+def dart(booster):
+    if booster == "lightgbm":
+        return {"boosting_type": "dart", "drop_rate": 0.2}
+    merged = tuple(map(int, xgb.__version__.split(".")[:2])) >= (3, 3)
+    return {"rate_drop": 0.1} if merged else {"booster": "dart", "rate_drop": 0.1}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xgboost as xgb
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import dataset, error, features, native, predictor, standard, truth, wrapper
+from problems import dart, dataset, error, features, native, predictor, standard, truth, wrapper
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -168,13 +168,6 @@ def test_start_is_found_in_a_large_sorted_table(booster):
     y = truth(X) + SHIFT + np.where(np.arange(len(X)) % 10 == 0, 500, 0)
     model = wrapper(booster, AutoRobust(), n_estimators=50, learning_rate=0.3).fit(X, y)
     assert error(model.predict, shift=SHIFT) < 0.15
-
-
-def dart(booster):
-    if booster == "lightgbm":
-        return {"boosting_type": "dart", "drop_rate": 0.2}
-    merged = tuple(map(int, xgb.__version__.split(".")[:2])) >= (3, 3)
-    return {"rate_drop": 0.1} if merged else {"booster": "dart", "rate_drop": 0.1}
 
 
 @pytest.mark.parametrize("kind", [Huber, AutoRobust])

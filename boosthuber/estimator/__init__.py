@@ -1,0 +1,1 @@
+"""The parts of `RobustBoostRegressor`, the scikit-learn estimator around either booster."""

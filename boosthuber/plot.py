@@ -1,0 +1,83 @@
+"""Pictures of a fit and of the losses. Each function takes and returns a matplotlib `Axes`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boosthuber.objectives import OBJECTIVES, DeltaObjective
+
+try:
+    from matplotlib import pyplot
+    from matplotlib.axes import Axes
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "boosthuber.plot needs matplotlib: install the extra [plot]", name=error.name
+    ) from error
+
+if TYPE_CHECKING:
+    from boosthuber.estimator.regressor import RobustBoostRegressor
+
+_GOOD, _BAD = "#0072b2", "#d55e00"
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | None = None) -> Axes:
+    """Draw label minus prediction against the prediction, marking the labels that look wrong."""
+    ax = _axes(ax)
+    flagged = np.asarray(model.outlier_score(X, y)) > 0
+    predictions = np.asarray(model.predict(X))
+    r = np.asarray(y, np.float64).ravel() - predictions
+    many = len(r) > 20_000  # as a bitmap, so that a PDF stays small
+    good = f"good ({np.count_nonzero(~flagged):,})"
+    bad = f"looks wrong ({np.count_nonzero(flagged):,})"
+    ax.scatter(predictions[~flagged], r[~flagged], 6, _GOOD, alpha=0.4, label=good, rasterized=many)
+    ax.scatter(predictions[flagged], r[flagged], 18, _BAD, marker="x", label=bad, rasterized=many)
+    ax.axhline(0, color="0.3", linewidth=0.8)
+    band = float(np.abs(r[~flagged]).max(initial=0))
+    if band and np.abs(r).max() > 5 * band:
+        ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(band)), linscale=2)
+    ax.set(xlabel="prediction", ylabel="label \N{MINUS SIGN} prediction")
+    ax.legend()
+    return ax
+
+
+def history(model: "RobustBoostRegressor", ax: Axes | None = None) -> Axes:
+    """Draw δ or the noise scale by round, and the estimated bad share on a second axis."""
+    ax = _axes(ax)
+    scale, share = model.history_["scale"], model.history_["bad_share"]
+    rounds = np.arange(1, len(scale) + 1)
+    ax.plot(rounds, scale, color=_GOOD)
+    ax.set(xlabel="round", ylim=(0, None))
+    ax.set_ylabel("δ or noise scale, in label units", color=_GOOD)
+    right = ax.twinx()
+    right.plot(rounds, 100 * share, color=_BAD, linestyle="--")
+    right.set_ylabel("labels estimated bad, %", color=_BAD)
+    right.set_ylim(0, max(1.0, 110 * share.max()))
+    return ax
+
+
+def losses(
+    objectives: DeltaObjective | Sequence[DeltaObjective] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each loss (solid) and its gradient (dashed). An adaptive δ is drawn as 1."""
+    if objectives is None:
+        objectives = [o for kind in OBJECTIVES.values() if isinstance(o := kind(), DeltaObjective)]
+    given = list(objectives) if isinstance(objectives, Sequence) else [objectives]
+    if not all(isinstance(objective, DeltaObjective) for objective in given):
+        raise ValueError("objectives must be δ-based; AutoRobust's loss depends on the data")
+    ax = _axes(ax)
+    fixed = [replace(o, delta=o.delta or 1.0, alpha=None) for o in given]
+    r = np.linspace(-3, 3, 601) * max(o.delta or 1.0 for o in fixed)
+    for objective in fixed:
+        (line,) = ax.plot(r, objective.loss(0 * r, r), label=repr(objective))
+        ax.plot(r, objective.gradient_hessian(0 * r, r)[0], "--", color=line.get_color())
+    ax.axhline(0, color="0.3", linewidth=0.8)
+    ax.set(xlabel="prediction \N{MINUS SIGN} label", ylabel="loss (solid) and gradient (dashed)")
+    ax.legend(fontsize="small")
+    return ax

@@ -1,0 +1,86 @@
+"""Trained models away from this package: saved files, ONNX and SHAP contributions."""
+
+import subprocess
+import sys
+
+import lightgbm as lgb
+import numpy as np
+import pytest
+import xgboost as xgb
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import dart, predictor, standard, wrapper
+
+from boosthuber import AutoRobust, RobustBoostRegressor, make_portable
+
+X, Y = standard(30, 1000, rows=1500)
+X = X.astype(np.float32)
+LOAD = """
+import sys
+sys.modules["boosthuber"] = None  # any import of it now fails
+import numpy as np
+library = __import__(sys.argv[1])
+model = library.Booster(model_file="model.json")
+predict = getattr(model, "inplace_predict", model.predict)
+np.save("predictions.npy", predict(np.load("X.npy")))
+"""
+
+
+@pytest.fixture(params=["typical", "mean", "bare"])
+def trained(request, booster):
+    """A plain booster, and the predictions that it must give."""
+    if request.param == "bare":
+        model = wrapper(booster, AutoRobust()).fit(X, Y)
+        plain = make_portable(model) if booster == "lightgbm" else model.get_booster()
+        return plain, model.predict(X)
+    inner = wrapper(booster, n_estimators=2000, learning_rate=0.3)
+    model = RobustBoostRegressor(inner, target=request.param, n_iter_no_change=5)
+    model.fit(X[::2], Y[::2], X_val=X[1::2], y_val=Y[1::2])
+    return model.booster_, model.predict(X)
+
+
+def test_loads_without_us(booster, trained, tmp_path):
+    plain, expected = trained
+    plain.save_model(tmp_path / "model.json")
+    np.save(tmp_path / "X.npy", X)
+    subprocess.run([sys.executable, "-c", LOAD, booster], cwd=tmp_path, check=True)
+    assert_allclose(np.load(tmp_path / "predictions.npy"), expected, rtol=1e-5)
+
+
+def test_onnx(booster, trained):
+    onnxmltools, runtime = map(pytest.importorskip, ("onnxmltools", "onnxruntime"))
+    from onnxmltools.convert.common.data_types import FloatTensorType
+
+    plain, expected = trained
+    convert = getattr(onnxmltools, f"convert_{booster}")
+    converted = convert(plain, initial_types=[("X", FloatTensorType([None, 4]))])
+    (predictions,) = runtime.InferenceSession(converted.SerializeToString()).run(None, {"X": X})
+    assert_allclose(predictions.ravel(), expected, rtol=1e-5)
+
+
+def test_shap_contributions_add_up(booster, trained):
+    plain, expected = trained
+    if booster == "lightgbm":
+        contributions = plain.predict(X[:100], pred_contrib=True)
+    else:
+        contributions = plain.predict(xgb.DMatrix(X[:100]), pred_contribs=True)
+    assert_allclose(contributions.sum(axis=1), expected[:100], rtol=1e-5)
+    assert np.abs(contributions[:, 0]).mean() > 30
+
+
+@pytest.mark.parametrize("kind", ["dart", "other trees", "no splits"])
+def test_booster_of_unusual_models(booster, kind):
+    other = {"linear_tree": True} if booster == "lightgbm" else {"num_parallel_tree": 2}
+    settings = {"dart": dart(booster), "other trees": other, "no splits": {}}[kind]
+    rows = X * (kind != "no splits")
+    model = RobustBoostRegressor(wrapper(booster, n_estimators=20, **settings)).fit(rows, Y)
+    assert_allclose(predictor(model.booster_)(rows), model.predict(rows), rtol=1e-5)
+
+
+def test_make_portable_keeps_predictions_and_allows_refit():
+    model = lgb.train({"objective": AutoRobust(), "verbose": -1}, lgb.Dataset(X, Y), 20)
+    portable = make_portable(model)
+    assert_array_equal(portable.predict(X), model.predict(X))
+    assert make_portable(portable).model_to_string() == portable.model_to_string()
+    assert np.isfinite(portable.refit(X, Y).predict(X)).all()
+    with pytest.raises(ValueError, match=r"must be a lightgbm\.Booster"):
+        make_portable(xgb.Booster())

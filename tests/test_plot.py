@@ -1,0 +1,27 @@
+import pytest
+from numpy.testing import assert_allclose
+from problems import standard
+
+import boosthuber
+
+pyplot = pytest.importorskip("matplotlib.pyplot")
+
+
+@pytest.fixture
+def ax():
+    yield pyplot.subplots()[1]
+    pyplot.close("all")
+
+
+def test_residuals_and_history(ax):
+    X, y = standard(rows=1000)
+    model = boosthuber.RobustBoostRegressor(max_iter=50).fit(X, y)
+    assert boosthuber.plot.residuals(model, X, y, ax) is ax
+    assert_allclose(ax.collections[1].get_offsets()[:, 1], (y - model.predict(X))[model.outliers_])
+    assert_allclose(boosthuber.plot.history(model).lines[0].get_ydata(), model.history_["scale"])
+
+
+def test_losses(ax):
+    assert boosthuber.plot.losses(boosthuber.Huber(delta=2), ax) is ax
+    assert (ax.lines[0].get_ydata()[-1], ax.lines[1].get_ydata()[-1]) == (10, 2)
+    assert len(boosthuber.plot.losses().get_legend().texts) == 6
