@@ -84,6 +84,7 @@ def _train_lightgbm(
         "num_threads": settings.threads,
         "seed": settings.seed,
         "force_col_wise": True,  # the automatic choice is made by a timing, so it can vary
+        "feature_pre_filter": False,  # or a custom objective fails if no feature can be split
         "verbose": -1,
     }
     start = 0.0

@@ -1,0 +1,153 @@
+"""The `boosthuber` command."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from boosthuber import __version__
+from boosthuber.comparison.cells import Spelling
+from boosthuber.comparison.corruptions import KINDS
+from boosthuber.comparison.datasets import DEFAULT_MAX_ROWS, Dataset, InputError, examples
+from boosthuber.comparison.experiment import Options, installed_boosters
+from boosthuber.objectives import OBJECTIVES
+
+# The examples are small, so there is time for every objective, but not for every fault.
+_EXAMPLE_OPTIONS = {
+    "objectives": list(OBJECTIVES),
+    "corruptions": ["noise", "shift", "tenfold"],
+    "shares": [0.2],
+    "repeats": 3,
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _max_rows(text: str) -> int | None:
+    return None if text == "all" else int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="boosthuber", description="Robust objectives for XGBoost and LightGBM.")
+    parser.add_argument("--version", action="version", version=__version__)
+    summary = "compare our objectives with the built-in ones, on your file or on two examples"
+    command = parser.add_subparsers(required=True, metavar="compare")
+    compare = command.add_parser("compare", help=summary, description=summary)
+    compare.add_argument("file", nargs="?", type=Path, help="a CSV, TSV, Parquet or xlsx file")
+    compare.add_argument(
+        "--target", metavar="COLUMN", help="the labels' column, in any letter case"
+    )
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    compare.add_argument(
+        "--drop", **many, default=[], metavar="COLUMN", help="columns to leave out"
+    )
+
+    add = compare.add_argument_group("what to compare (lists take spaces or commas)").add_argument
+    add("--boosters", **many, metavar="NAME", help="lightgbm, xgboost (default: those installed)")
+    add(
+        "--objectives",
+        **many,
+        metavar="NAME",
+        help=f"{', '.join(OBJECTIVES)} (default: auto huber)",
+    )
+    add("--corruptions", **many, metavar="KIND", help=f"{', '.join(KINDS)}, or none")
+    add("--shares", **many, metavar="FRACTION", help="of rows to spoil (default: 0.1 0.25)")
+    add("--repeats", type=int, metavar="N", help="random splits to average over (default: 3)")
+    add("--seed", type=int, default=0, metavar="N", help="for sample, splits and faults")
+    add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one per core)")
+    sampled = f"sample larger files to N rows, or 'all' (default: {DEFAULT_MAX_ROWS})"
+    add("--max-rows", type=_max_rows, default=DEFAULT_MAX_ROWS, metavar="N", help=sampled)
+
+    add = compare.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print only a JSON list of records")
+    add("--report", type=Path, metavar="FILE", help="write a self-contained HTML page")
+    add("--outliers", type=Path, metavar="FILE", help="write the rows that look wrong as CSV")
+
+    add = compare.add_argument_group("how the file is written").add_argument
+    add("--encoding", default="utf-8", type=str.lower, choices=["utf-8", "latin-1", "utf-16"])
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--thousands", metavar="MARK", help="the thousands separator")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    add("--missing", **many, default=[], metavar="TEXT", help="more spellings of a missing value")
+    add("--text", **many, default=[], metavar="COLUMN", help="columns to take as categories")
+    return parser
+
+
+def _options(args: argparse.Namespace) -> Options:
+    chosen: dict[str, Any] = {"boosters": installed_boosters(), "seed": args.seed}
+    if args.file is None:
+        chosen |= _EXAMPLE_OPTIONS
+    for name in ("boosters", "objectives", "corruptions", "shares"):
+        if given := getattr(args, name):
+            chosen[name] = [part.lower() for item in given for part in item.split(",") if part]
+    if args.shares:
+        try:
+            chosen["shares"] = [float(share) for share in chosen["shares"]]
+        except ValueError:
+            raise InputError(f"shares must be fractions such as 0.1, got {args.shares}") from None
+    if args.repeats is not None:
+        chosen["repeats"] = args.repeats
+    return Options(**chosen)
+
+
+def _tables(args: argparse.Namespace) -> list[Dataset]:
+    if args.file is None:
+        if args.target or args.outliers or args.drop:
+            raise InputError("--target, --drop and --outliers need a file to read")
+        return examples()
+    if args.thousands and args.thousands == args.decimal:
+        raise InputError("--decimal and --thousands must differ")
+    spelling = Spelling(*(getattr(args, name) for name in Spelling._fields))
+    try:
+        from boosthuber.comparison.files import read_file
+
+        return [read_file(args.file, args.target, args.drop, spelling, args.max_rows, args.seed)]
+    except ModuleNotFoundError as error:
+        raise InputError(f"reading files needs {error.name}: install the extra [files]") from error
+
+
+def _compare(args: argparse.Namespace) -> None:
+    from boosthuber.comparison import api, outputs, tables, terminal
+
+    options = _options(args)
+    api.check_sizes(args.max_rows, args.jobs)
+    outputs.check_destinations([path for path in (args.report, args.outliers) if path], args.file)
+    datasets = _tables(args)
+    if not args.boosters and "xgboost" not in options.boosters:
+        print("XGBoost is not installed, so only LightGBM is compared.", file=sys.stderr)
+    studies = api.run(datasets, options, args.jobs, progress=True)
+    result = api.Comparison(studies)
+    if args.json:
+        for line in (line for study in studies for line in tables.notes(study)):
+            print(terminal.printable(line), file=sys.stderr)
+    text = (
+        json.dumps(result.records, indent=1)
+        if args.json
+        else terminal.render(studies, sys.stdout.isatty())
+    )
+    # Before printing, so that a closed pipe loses no file.
+    if args.report:
+        result.write_report(args.report)
+    if args.outliers:
+        outputs.write_whole(args.outliers, outputs.as_csv(tables.suspect_table(studies[0])))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        _compare(_parser().parse_args(argv))
+    except (InputError, OSError) as error:
+        from boosthuber.comparison.terminal import printable
+
+        print(f"boosthuber: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("boosthuber: interrupted", file=sys.stderr)
+        return 130
+    return 0
