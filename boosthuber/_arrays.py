@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from boosthuber._compiled import compiled
+
 Array = NDArray[Any]
 
 BLOCK = 1 << 15  # rows; the arrays of one block fit a 1 MB cache together
@@ -60,9 +62,18 @@ def check_weights(sample_weight: ArrayLike | None, count: int) -> Array | None:
         raise ValueError(
             f"sample_weight must have shape ({count},), one weight per row; got {weights.shape}"
         )
-    if count and not (weights.min() >= 0 and weights.max() < np.inf):
+    weights = np.ascontiguousarray(weights)
+    if not _are_weights(weights):
         refuse(~np.isfinite(weights) | (weights < 0), "sample_weight", "finite and not negative")
     return weights
+
+
+@compiled
+def _are_weights(weights: Array) -> bool:
+    valid = True
+    for i in range(len(weights)):
+        valid &= (weights[i] >= 0) & (weights[i] < np.inf)
+    return valid
 
 
 def require_finite(values: Array, name: str) -> None:
@@ -76,14 +87,22 @@ def refuse(wrong: Array, name: str, allowed: str) -> None:
     raise ValueError(f"{name} must be {allowed}, but {count} {verb} not, the first in row {first}")
 
 
+@compiled
+def _subtract(predictions: Array, labels: Array, r: Array) -> bool:
+    finite = True
+    for i in range(len(r)):
+        r[i] = predictions[i] - labels[i]
+        finite &= abs(r[i]) < np.inf
+    return finite
+
+
 def residuals(predictions: Array, labels: Array, source: Rows) -> Array:
     """Return prediction minus label in float32, for some rows of `source`.
 
     The subtraction runs in the inputs' own precision, so a large offset costs no digits.
     """
     r = np.empty(len(labels), np.float32)
-    np.subtract(predictions, labels, out=r, casting="same_kind")
-    if not np.isfinite(r).all():
+    if not _subtract(np.ascontiguousarray(predictions), np.ascontiguousarray(labels), r):
         require_finite(source.labels, "y_true")
         require_finite(source.predictions, "y_pred")
         r.clip(-FLOAT32_MAX, FLOAT32_MAX, out=r)

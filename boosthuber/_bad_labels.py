@@ -38,7 +38,7 @@ class BadLabels:
         return self._odds().astype(np.float32).take(self._bin_of_cell)
 
     def _odds(self) -> Array:
-        return np.asarray(np.maximum(self._shares, 1e-6) / (1 - self.share))
+        return np.maximum(self._shares, 1e-6) / (1 - self.share)
 
     def learn(self, misfit: Array, levels: Levels) -> Array:
         """Take two EM steps and return each row's probability of being good.
@@ -57,7 +57,7 @@ class BadLabels:
             shares = (1 - _SPARE) * shares + spare * self._all_labels
             self.share = min(float(shares.sum()), _MAX_SHARE)
             self._shares = shares * (self.share / shares.sum())
-        return np.asarray(good)
+        return good
 
 
 def _believable(found: Array, sizes: Array) -> Array:
@@ -69,7 +69,7 @@ def _believable(found: Array, sizes: Array) -> Array:
     everywhere = found.sum(axis=0)
     shares = everywhere / sizes.sum()
     if np.count_nonzero(sizes) < 2:
-        return np.asarray(shares)
+        return shares
     densest = (found / np.maximum(sizes, 1e-30)[:, None]).argmax(axis=0)
     elsewhere = everywhere - found[densest, np.arange(len(densest))]
     return np.asarray(

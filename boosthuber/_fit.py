@@ -54,8 +54,8 @@ class Fit:
         self._fingerprint = _fingerprint(rows)
         self._xgboost = rows.predictions.dtype == np.float32  # LightGBM predicts in float64
         self._probe = Sample(len(rows.labels), rows.weights, team, PROBE_SIZE)
-        self._probe_labels = self._probe.take(rows.labels).copy()
-        self._first = self._before = self._latest = self._probe.take(rows.predictions).copy()
+        self._probe_labels = self._probe.take(rows.labels)
+        self._first = self._before = self._latest = self._probe.take(rows.predictions)
         self._labels = summarise(rows.labels, rows.weights, self._probe, team)
         self._rounds = 0  # not counting those of the start
         self._pace = Pace(len(rows.labels), team)
@@ -63,6 +63,7 @@ class Fit:
         origin = self._constant(rows.predictions, self._first)
         self._origin = origin
         self._progress = np.inf if origin is None else 0.0
+        self._followed = self._hurrying = False
         self._start: Start | None = None
         self._is_off = plan.starts or plan.hurries
         if not self._xgboost:
@@ -89,7 +90,7 @@ class Fit:
         """
         if _fingerprint(rows) != self._fingerprint:
             return False
-        before, now = self._latest, self._probe.take(rows.predictions).copy()
+        before, now = self._latest, self._probe.take(rows.predictions)
         if not self._plan.single_run:
             if self._began_anew(rows.predictions, now, can_stand_still):
                 return False
@@ -120,32 +121,41 @@ class Fit:
             * (self._pace.rate or 1)
             * np.maximum(np.abs(before - self._probe_labels), self.rule.scale)
         )
-        return 2 * np.count_nonzero(np.abs(now - before) > reach) > len(now)
+        return bool(2 * np.count_nonzero(np.abs(now - before) > reach) > len(now))
 
     def write(self, rows: Rows, gradient: Array, hessian: Array) -> None:
         """Write this round's derivatives."""
         if self._start and self._starting():
             self._write_start(self._start, rows, gradient, hessian)
             return
-        gain = self._gain()
+        # The rate is measured at rounds 0, 1, 2, 4 and so on, since it may have a schedule.
+        watch = self._plan.hurries and self._rounds & (self._rounds - 1) == 0
+        gain, offset = self._gain(), self._common_offset()
         adjust: Adjustment | None = None
-        seen, settled = rows, not self._is_off
-        if offset := self._common_offset():
-            seen = rows._replace(predictions=rows.predictions - offset)
+        if offset:
+            if watch:
+                self._pace.remember(rows.predictions)
+            rows = rows._replace(predictions=rows.predictions - offset)
             adjust = partial(_add_request, offset)
-        self.rule.update(seen, Round(self._progress, gain))
-        if self._plan.hurries and settled:
-            longest = self._pace.limit(
-                self._before, self._latest, self._probe_labels, self._probe.share
-            )
-            if longest > self.rule.least_request:
-                adjust = partial(self._pace.lengthen, rows.predictions)
-        write_derivatives(self.rule, seen, gradient, hessian, adjust, gain)
-        if self._plan.hurries:
-            self._pace.remember(rows.predictions)
-            if self._rounds & (self._rounds - 1) == 0:  # rounds 0, 1, 2, 4…: it may have a schedule
-                self._pace.watch(gradient, hessian)
+        self.rule.update(rows, Round(self._progress, gain, self._hurrying or self._rounds < 3))
+        if self._plan.hurries and not offset:
+            adjust = self._hurry(rows.predictions, watch)
+        write_derivatives(self.rule, rows, gradient, hessian, adjust, gain)
+        if watch:
+            self._pace.watch(gradient, hessian)
         self._rounds += 1
+
+    def _hurry(self, predictions: Array, watch: bool) -> Adjustment | None:
+        """Lengthen steps if the probe shows a need. Rows are followed only then: it costs time."""
+        followed, least = self._followed, self.rule.least_request
+        longest = self._pace.limit(
+            self._before, self._latest, self._probe_labels, self._probe.share
+        )
+        self._followed = watch or longest >= least / 2
+        self._hurrying = longest > least
+        if followed and self._hurrying:
+            return partial(self._pace.lengthen, predictions)
+        return partial(self._pace.follow, predictions) if self._followed else None
 
     def _common_offset(self) -> float:
         """Return the median residual while a poor start leaves it far from zero, and then 0.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from boosthuber._arrays import Array
+from boosthuber._compiled import compiled
 from boosthuber._quantiles import grouped_quantiles
 
 _DROPPED_BITS = 19  # of a float32; what is left is the sign, the exponent and four more bits
@@ -17,6 +18,17 @@ _EQUAL_COUNTS, _EQUAL_WIDTHS = 8, 12  # the most groups of either kind
 _ROWS_PER_GROUP, _ROWS_AT_AN_END = 100, 12
 
 
+@compiled
+def _cells(values: Array, anchor: np.floating) -> Array:
+    cells = np.empty(len(values), np.uint32)
+    distances = cells.view(np.float32)
+    for i in range(len(values)):
+        distances[i] = values[i] - anchor
+    for i in range(len(values)):
+        cells[i] >>= np.uint32(_DROPPED_BITS)
+    return cells
+
+
 class Grid:
     """Cells around an anchor, each about 4% as wide as its distance from the anchor.
 
@@ -28,8 +40,7 @@ class Grid:
         self._anchor = anchor
 
     def cells(self, values: Array) -> Array:
-        distances = (values - self._anchor).astype(np.float32, copy=False)
-        return (distances.view(np.uint32) >> _DROPPED_BITS).astype(np.intp)
+        return _cells(np.ascontiguousarray(values), values.dtype.type(self._anchor))
 
     def interpolate(self, knots: Array, values: Array) -> Array:
         """Return the table that is linear between the knots and constant outside them."""

@@ -1,7 +1,7 @@
 """The formulas. Each loss is a function of the residual r = prediction - label and a threshold δ.
 
-Values are float64. Derivatives are float32, written into the caller's arrays, and δ may then be
-one number or one per row. Callers silence overflow: the forms below give the right limit for it.
+Values are float64. Derivatives are float32, with one δ per row, and are written into the caller's
+arrays. Callers silence overflow: the forms below give the right limit for it.
 """
 
 from abc import ABC, abstractmethod
@@ -10,8 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from boosthuber._arrays import Array
-
-Delta = Any  # np.float32, or a float32 array with one value per row
+from boosthuber._compiled import ONE, compiled
 
 
 class Loss(ABC):
@@ -23,21 +22,25 @@ class Loss(ABC):
     @abstractmethod
     def value(self, r: Array, delta: float) -> Array: ...
 
+    @staticmethod
     @abstractmethod
-    def slope(self, r: Array, delta: Delta, gradient: Array, weight: Array) -> None:
-        """Write the gradient, and the IRLS weight gradient / r."""
+    def slope(r: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
+        """Write the gradient, and the IRLS weight gradient / r but at least `least`."""
 
     @abstractmethod
-    def curvature(self, r: Array, delta: Delta, weight: Array) -> Array:
+    def curvature(self, r: Array, delta: Array, weight: Array) -> Array:
         """Return the second derivative, given the IRLS weight."""
 
 
-def _one_plus_square(r: Array, delta: Delta, out: Array) -> Array:
-    """Write 1 + (r/δ)²."""
-    np.divide(r, delta, out=out)
-    out *= out
-    out += 1
-    return out
+@compiled
+def clipped(value: Any, low: Any, high: Any) -> Any:
+    value = low if value < low else value
+    return high if value > high else value
+
+
+@compiled
+def huber_slope(r: Any, delta: Any, least: Any) -> tuple[Any, Any]:
+    return clipped(r, -delta, delta), clipped(delta / abs(r), least, ONE)
 
 
 class HuberLoss(Loss):
@@ -45,13 +48,14 @@ class HuberLoss(Loss):
         inner = np.minimum(np.abs(r), delta)
         return inner * (np.abs(r) - inner / 2)
 
-    def slope(self, r: Array, delta: Delta, gradient: Array, weight: Array) -> None:
-        r.clip(-delta, delta, out=gradient)
-        np.abs(r, out=weight).clip(delta, np.float32(np.inf), out=weight)
-        np.divide(delta, weight, out=weight)
+    @staticmethod
+    @compiled
+    def slope(r: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
+        for i in range(len(r)):
+            gradient[i], weight[i] = huber_slope(r[i], delta[i], least)
 
-    def curvature(self, r: Array, delta: Delta, weight: Array) -> Array:
-        return (np.abs(r) <= delta).astype(np.float32)
+    def curvature(self, r: Array, delta: Array, weight: Array) -> Array:
+        return np.asarray(np.abs(r) <= delta, np.float32)
 
 
 class PseudoHuberLoss(Loss):
@@ -59,15 +63,27 @@ class PseudoHuberLoss(Loss):
         # δ²(q - 1) = r² / (q + 1) with q = √(1 + (r/δ)²), which does not cancel near zero.
         return r * (r / (np.hypot(delta, r) + delta)) * delta
 
-    def slope(self, r: Array, delta: Delta, gradient: Array, weight: Array) -> None:
-        # Beyond 1e9 δ the gradient is ±δ to every digit, and the square would soon overflow.
-        r.clip(-1e9 * delta, 1e9 * delta, out=gradient)
-        np.sqrt(_one_plus_square(gradient, delta, weight), out=weight)
-        np.divide(np.float32(1), weight, out=weight)
-        gradient *= weight
+    @staticmethod
+    @compiled
+    def slope(r: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
+        for i in range(len(r)):
+            # Beyond 1e9 δ the gradient is ±δ to every digit, and the square would soon overflow.
+            reach = np.float32(1e9) * delta[i]
+            near = clipped(r[i], -reach, reach)
+            z = near / delta[i]
+            factor = ONE / np.sqrt(ONE + z * z)
+            gradient[i], weight[i] = near * factor, clipped(factor, least, ONE)
 
-    def curvature(self, r: Array, delta: Delta, weight: Array) -> Array:
+    def curvature(self, r: Array, delta: Array, weight: Array) -> Array:
         return weight * weight * weight
+
+
+@compiled
+def _from_tanh(z: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
+    for i in range(len(z)):
+        tanh = gradient[i]
+        gradient[i] = tanh * delta[i]
+        weight[i] = clipped(tanh / z[i], least, ONE) if z[i] != 0 else ONE
 
 
 class LogCoshLoss(Loss):
@@ -77,15 +93,14 @@ class LogCoshLoss(Loss):
         near = np.log1p(2 * np.sinh(np.minimum(z, 20) / 2) ** 2) * delta
         return np.where(z < 20, near, np.abs(r) - delta * np.log(2)) * delta
 
-    def slope(self, r: Array, delta: Delta, gradient: Array, weight: Array) -> None:
-        np.divide(r, delta, out=weight)
-        np.tanh(weight, out=gradient)
-        np.divide(gradient, weight, out=weight)
-        weight[np.isnan(weight)] = 1  # the limit of tanh(z) / z at zero
-        gradient *= delta
+    @staticmethod
+    def slope(r: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
+        z = r / delta
+        np.tanh(z, out=gradient)  # NumPy's is vectorised; a compiled loop's is not
+        _from_tanh(z, delta, least, gradient, weight)
 
-    def curvature(self, r: Array, delta: Delta, weight: Array) -> Array:
-        return np.asarray(np.cosh(r / delta) ** -2)
+    def curvature(self, r: Array, delta: Array, weight: Array) -> Array:
+        return np.cosh(r / delta) ** -2
 
 
 class TukeyLoss(Loss):
@@ -96,16 +111,18 @@ class TukeyLoss(Loss):
         inner = r.clip(-delta, delta)
         square = (inner / delta) ** 2
         # δ²/6 · (1 - (1 - z²)³), multiplied out so that nothing cancels near zero.
-        return np.asarray(inner * inner / 2 * (1 - square + square * square / 3))
+        return inner * inner / 2 * (1 - square + square * square / 3)
 
-    def slope(self, r: Array, delta: Delta, gradient: Array, weight: Array) -> None:
-        r.clip(-delta, delta, out=gradient)
-        np.subtract(np.float32(2), _one_plus_square(gradient, delta, weight), out=weight)
-        weight *= weight
-        gradient *= weight
+    @staticmethod
+    @compiled
+    def slope(r: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
+        for i in range(len(r)):
+            z = clipped(r[i] / delta[i], -ONE, ONE)
+            factor = (ONE - z * z) * (ONE - z * z)
+            gradient[i], weight[i] = r[i] * factor, clipped(factor, least, ONE)
 
-    def curvature(self, r: Array, delta: Delta, weight: Array) -> Array:
-        return np.asarray(5 * weight - 4 * np.sqrt(weight))
+    def curvature(self, r: Array, delta: Array, weight: Array) -> Array:
+        return 5 * weight - 4 * np.sqrt(weight)
 
 
 class CauchyLoss(Loss):
@@ -117,9 +134,13 @@ class CauchyLoss(Loss):
         log = np.where(z < 1e8, np.log1p(np.minimum(z, 1e8) ** 2) / 2, np.log(np.maximum(z, 1e8)))
         return log * delta * delta
 
-    def slope(self, r: Array, delta: Delta, gradient: Array, weight: Array) -> None:
-        np.divide(np.float32(1), _one_plus_square(r, delta, weight), out=weight)
-        np.multiply(r, weight, out=gradient)
+    @staticmethod
+    @compiled
+    def slope(r: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
+        for i in range(len(r)):
+            z = r[i] / delta[i]
+            factor = ONE / (ONE + z * z)
+            gradient[i], weight[i] = r[i] * factor, clipped(factor, least, ONE)
 
-    def curvature(self, r: Array, delta: Delta, weight: Array) -> Array:
-        return np.asarray(weight * (2 * weight - 1))
+    def curvature(self, r: Array, delta: Array, weight: Array) -> Array:
+        return weight * (2 * weight - 1)

@@ -6,41 +6,88 @@ explains each part and what it is for.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from boosthuber._arrays import Array, Rows, residuals
 from boosthuber._bad_labels import BadLabels
+from boosthuber._compiled import ONE, ZERO, compiled
 from boosthuber._labels import LabelSummary
 from boosthuber._levels import Levels, Refresh
-from boosthuber._losses import HuberLoss
+from boosthuber._losses import clipped, huber_slope
 from boosthuber._sample import Sample
 from boosthuber._step import Round
 from boosthuber._team import Team
 from boosthuber._thresholds import collapse_floor
 
-T = dict(
-    k=1.7,
-    floor=0.33,
-    pull=0.06,
-    fade=0.225,
-    sfl=0.08,
-    beta=0.4,
-    hc=25.0,
-    c0=0.9,
-    hbad=0.85,
-    pe=5.0,
-    cen=0.7,
-    wfl=0.7,
-    ke=1.0,
-    wmin=0.0,
-)
-OVERFIT_ALLOWANCE = 0.4
+# These, and the numbers in the formulas below, were chosen on the main and tuning suites.
+OVERFIT_ALLOWANCE = 0.4  # how far, on a log scale, the noise is widened toward the labels' spread
+_DELTA_IN_SCALES = 1.65
+_QUIETEST_LEVEL = 0.08  # of the overall scale
+_LASTING_PULL = 0.06  # of a suspect row, against a good one's
+_PULL_FADES_OVER = 0.225  # in summed learning rates: about two rounds at 0.1
 _SAMPLE_SIZE = 16_384
 _DEGREES = 7  # of freedom of the t; its density then falls with a fourth power, two squarings
 _PEAK = math.gamma(4) / math.gamma(3.5) / math.sqrt(_DEGREES * math.pi)
 _SCALE_SHARE, _T_AT_THAT_SHARE = 0.575, 0.847  # P(|t| < 0.847) = 0.575
-_HUBER = HuberLoss()
+_LEAST_HESSIAN, _SUSPECT_HESSIAN = np.float32(0.33), np.float32(0.85)
+
+
+@compiled
+def _misfit(deviation: Any, noise: Any, bin_width: Any) -> Any:
+    """Return one over the probability of the label's bin if the label is good."""
+    z = deviation / noise
+    base = clipped(np.float32(_DEGREES) + z * z, ZERO, np.float32(1e8))
+    square = base * base
+    # A bin narrower than the noise, such as a repeated value, counts as one noise wide.
+    narrowness = clipped(noise / bin_width, ZERO, ONE)
+    return square * square * narrowness * np.float32(1 / (_PEAK * _DEGREES**4))
+
+
+@compiled
+def _misfits(deviations: Array, noise: Array, bin_widths: Array) -> Array:
+    misfits = np.empty(len(deviations), np.float32)
+    for i in range(len(misfits)):
+        misfits[i] = _misfit(deviations[i], noise[i], bin_widths[i])
+    return misfits
+
+
+@compiled
+def _write(
+    r: Array,
+    cells: Array,
+    by_level: tuple[Array, ...],
+    label_cells: Array,
+    by_label: tuple[Array, ...],
+    pulls: tuple[Any, Any],
+    gradient: Array,
+    hessian: Array,
+) -> None:
+    (lags, noise, deltas, weights), (widths, odds), (pull, drift) = by_level, by_label, pulls
+    # Look-ups first, a few rows at a time, so that the arithmetic after them is vectorised.
+    found = np.empty((6, 512), np.float32)
+    for first in range(0, len(r), 512):
+        part = slice(first, first + 512)
+        level, label, rs, g, h = (
+            cells[part],
+            label_cells[part],
+            r[part],
+            gradient[part],
+            hessian[part],
+        )
+        for i in range(len(rs)):
+            at, on = level[i], label[i]
+            found[0, i], found[1, i], found[2, i] = lags[at], noise[at], deltas[at]
+            found[3, i], found[4, i], found[5, i] = weights[at], widths[on], odds[on]
+        for i in range(len(rs)):
+            delta, weight = found[2, i], found[3, i]
+            against = ONE + found[5, i] * _misfit(rs[i] - found[0, i], found[1, i], found[4, i])
+            vote = ONE / (against * against)  # P(good)², which is strict with the doubtful
+            suspect = (ONE - vote) * pull
+            slope, curvature = huber_slope(rs[i], delta, _LEAST_HESSIAN)
+            g[i] = weight * (slope * (vote + suspect) - delta * drift)
+            h[i] = weight * (curvature * vote + suspect * _SUSPECT_HESSIAN)
 
 
 class Mixture:
@@ -49,7 +96,7 @@ class Mixture:
     def __init__(self, rows: Rows, team: Team, labels: LabelSummary) -> None:
         self._summary = labels
         self._sample = Sample(len(rows.labels), rows.weights, team, _SAMPLE_SIZE)
-        self._labels = self._sample.take(rows.labels).copy()
+        self._labels = self._sample.take(rows.labels)
         self._counts = self._sample.counts()
         self._bad = BadLabels(self._labels, self._counts, labels.centre)
         self._good = np.ones(self._sample.size)
@@ -67,8 +114,8 @@ class Mixture:
             self._passes = 1
         # Suspects pull fully at first, so that those which the features explain get sorted
         # together and are found to be real. The more there are, the more that would cost.
-        pull = T["pull"] + (1 - T["pull"]) * math.exp(-now.progress / T["fade"])
-        self._pull = pull * math.exp(-T["pe"] * max(0, self.bad_share - 0.15))
+        pull = _LASTING_PULL + (1 - _LASTING_PULL) * math.exp(-now.progress / _PULL_FADES_OVER)
+        self._pull = pull * math.exp(-5 * max(0, self.bad_share - 0.15))
 
     def _estimate(self, levels: Levels, r: Array, predictions: Array, floor: float) -> None:
         share = _SCALE_SHARE * (1 - self._bad.share)
@@ -78,71 +125,53 @@ class Mixture:
 
         def scales_of(sizes: Array) -> Array:
             scales = levels.quantiles(sizes, share).astype(np.float64) / _T_AT_THAT_SHARE
-            return np.maximum(scales, T["sfl"] * self.scale)
+            return np.maximum(scales, _QUIETEST_LEVEL * self.scale)
 
         self._grid = levels.grid
         cells = self._grid.cells(predictions)
         # While the model is still on its way, a level's good labels lie to one side of it.
-        self._lags = levels.table(levels.quantiles(r, 0.5, self._good + 0.05))
+        lags = levels.quantiles(r, 0.5, self._good + 0.05)
+        self._lags = levels.table(lags)
         deviations = r - self._lags.take(cells)
-        noise = scales_of(np.abs(deviations))
+        # The lag shrinks before the next refresh, and the level must not turn bad by that.
+        noise = np.maximum(scales_of(np.abs(deviations)), 0.4 * np.abs(lags))
         # Training residuals shrink as trees overfit, and hard real rows would look bad by them.
-        self._noise = levels.table(noise * np.maximum(1, self._summary.spread / noise) ** T["beta"])
+        self._noise = levels.table(
+            noise * np.maximum(1, self._summary.spread / noise) ** OVERFIT_ALLOWANCE
+        )
         misfit = self._misfit(deviations, cells, self._bad.cells)
         self._good = self._bad.learn(misfit, levels)
         self._odds, self.bad_share = self._bad.odds(), self._bad.share
 
         scales = scales_of(sizes)
-        self._deltas = levels.table(T["k"] / (1 + T["ke"] * self.bad_share) * scales)
-        # Quiet levels count more. Dividing by the bad share makes XGBoost's leaves hold more
-        # rows, so that good ones outvote bad ones; the leaf values stay the same.
-        trust = T["c0"] / (1 + T["hc"] * self.bad_share)
-        self._weights = levels.table(
-            np.maximum(np.maximum(np.sqrt(self.scale / scales), T["wfl"]) * trust, T["wmin"])
-        )
+        self._deltas = levels.table(_DELTA_IN_SCALES / (1 + self.bad_share) * scales)
+        # Quiet levels count more. A smaller Hessian makes XGBoost's leaves hold more rows, which
+        # good labels need in order to outvote bad ones.
+        trust = 0.9 / (1 + 35 * max(0, self.bad_share - 0.03))
+        trust = max(trust, min(60 / self._counts.sum(), 1.5))  # but not most of a small table
+        self._weights = levels.table(trust * np.maximum(np.sqrt(self.scale / scales), 0.7))
         pulls = (1 - self._good**2) * (r / self._deltas.take(cells)).clip(-1, 1)
         self._drift = float((pulls * self._counts).sum() / self._counts.sum())
 
     def _misfit(self, deviations: Array, cells: Array, label_cells: Array) -> Array:
-        """Return one over the probability of each label's bin if the label is good."""
-        noise = self._noise.take(cells)
-        misfit = deviations / noise
-        misfit *= misfit
-        misfit += _DEGREES
-        misfit.clip(0, 1e8, out=misfit)
-        misfit *= misfit
-        misfit *= misfit
-        # A bin narrower than the noise, such as a repeated value, counts as one noise wide.
-        misfit *= noise / np.maximum(self._bad.widths.take(label_cells), noise)
-        misfit *= 1 / (_PEAK * _DEGREES**4)
-        return np.asarray(misfit)
+        return _misfits(deviations, self._noise.take(cells), self._bad.widths.take(label_cells))
 
     def write(
         self, r: Array, labels: Array, predictions: Array, gradient: Array, hessian: Array
     ) -> None:
+        by_level = self._lags, self._noise, self._deltas, self._weights
+        by_label = self._bad.widths, self._odds
         cells, label_cells = self._grid.cells(predictions), self._bad.grid.cells(labels)
-        odds = self._misfit(r - self._lags.take(cells), cells, label_cells)
-        odds *= self._odds.take(label_cells)
-        odds += 1
-        vote = np.divide(np.float32(1), odds * odds, out=odds)  # P(good)², strict with the doubtful
-        suspect = (1 - vote) * self._pull
-
-        delta = self._deltas.take(cells)
-        _HUBER.slope(r, delta, gradient, hessian)
-        gradient *= vote + suspect
         # One-sided faults would drag the whole model along, so most of their mean pull is undone.
-        gradient -= delta * (T["cen"] * self._pull * self._drift)
-        hessian.clip(T["floor"], 1, out=hessian)
-        hessian *= vote
-        hessian += suspect * T["hbad"]
-        weights = self._weights.take(cells)
-        gradient *= weights
-        hessian *= weights
+        pulls = np.float32(self._pull), np.float32(0.7 * self._pull * self._drift)
+        _write(r, cells, by_level, label_cells, by_label, pulls, gradient, hessian)
 
     def losses(self, r: Array, rows: Rows) -> Array:
         """Return the negative log-likelihood less its value at r = 0: r²/2 nearby, then level."""
         cells, label_cells = self._grid.cells(rows.predictions), self._bad.grid.cells(rows.labels)
-        odds = self._odds.take(label_cells) * self._misfit(np.zeros(len(r)), cells, label_cells)
+        odds = self._odds.take(label_cells) * self._misfit(
+            np.zeros(len(r), np.float32), cells, label_cells
+        )
         noise = self._noise.take(cells).astype(np.float64)
         lost = -np.expm1(-4 * np.log1p((r / noise) ** 2 / _DEGREES)) / (1 + odds)
-        return np.asarray(-np.log1p(-lost) * (1 + odds) * noise**2 * _DEGREES / (_DEGREES + 1))
+        return -np.log1p(-lost) * (1 + odds) * noise**2 * _DEGREES / (_DEGREES + 1)

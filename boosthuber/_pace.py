@@ -7,10 +7,13 @@ fixed point nothing moves, so the loss's minimiser is unchanged.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from boosthuber._arrays import Array, blocks
+from boosthuber._arrays import Array
+from boosthuber._compiled import ONE, ZERO, compiled
+from boosthuber._losses import clipped
 from boosthuber._precision import resolution
 from boosthuber._team import Team
 
@@ -47,14 +50,11 @@ class Pace:
         self._asked = gradient, hessian
 
     def measure(self, predictions: Array) -> None:
-        """Estimate the learning rate. A leaf moves by -rate·Σg/Σh, so rate = Σh·move² / -Σg·move."""
+        """Estimate the learning rate. Leaves move by -rate·Σg/Σh, so it is Σh·move²/-Σg·move."""
         if self._asked is None:
             return
         (gradient, hessian), self._asked = self._asked, None
-        sums = np.zeros(2)
-        for block in blocks(len(predictions)):
-            move = predictions[block].astype(np.float64) - self._previous[block]
-            sums += (hessian[block] * move * move).sum(), -(gradient[block] * move).sum()
+        sums = _step_sums(self._previous, predictions, gradient, hessian)
         squares, descent = self._team.total(sums)
         if descent > 0 and 0 < squares < np.inf:
             # Regularisers shrink the small leaves of later rounds; the first estimate is cleanest.
@@ -78,16 +78,37 @@ class Pace:
         self._highest = np.float32(max(shared.max(initial=0) - rounding, 0))
         return float(max(self._highest, -self._lowest))
 
+    def follow(self, predictions: Array, block: slice, r: Array, g: Array, h: Array) -> None:
+        """Note where one block's predictions are."""
+        self._previous[block] = predictions[block]
+
     def lengthen(self, predictions: Array, block: slice, r: Array, g: Array, h: Array) -> None:
-        """Raise the pull of one block's rows that are moving toward their labels."""
-        pull = self._previous[block] - predictions[block].astype(np.float32, copy=False)
-        pull *= np.float32(self._factor)
-        pull.clip(self._lowest, self._highest, out=pull)
+        """Do that too, and raise the pull of the rows that are moving toward their labels."""
+        limits = np.float32(self._factor), self._lowest, self._highest
+        _lengthen(self._previous[block], np.ascontiguousarray(predictions[block]), r, limits, g, h)
+
+
+@compiled
+def _lengthen(
+    previous: Array, predictions: Array, r: Array, limits: tuple[Any, ...], g: Array, h: Array
+) -> None:
+    factor, lowest, highest = limits
+    for i in range(len(r)):
+        now = np.float32(predictions[i])
+        request = clipped((previous[i] - now) * factor, lowest, highest)
+        previous[i] = now
         # A slight dependence on r, so that lone rows in different leaves do not move as one.
-        pull *= 1 - 0.02 * np.abs(pull) / (np.abs(r) + np.abs(pull) + _TINY)
+        request *= ONE - np.float32(0.02) * abs(request) / (abs(r[i]) + abs(request) + _TINY)
         # No further than the label, and never against it.
-        zero = np.zeros_like(r)
-        np.maximum(pull, np.minimum(r, zero), out=pull)
-        np.minimum(pull, np.maximum(r, zero), out=pull)
-        pull *= h
-        np.copyto(g, pull, where=np.abs(pull) > np.abs(g))
+        pull = h[i] * (clipped(request, ZERO, r[i]) if r[i] > 0 else clipped(request, r[i], ZERO))
+        g[i] = pull if abs(pull) > abs(g[i]) else g[i]
+
+
+@compiled
+def _step_sums(previous: Array, predictions: Array, g: Array, h: Array) -> Array:
+    squares = descent = 0.0
+    for i in range(len(g)):
+        move = np.float64(predictions[i]) - previous[i]
+        squares += h[i] * move * move
+        descent -= g[i] * move
+    return np.array([squares, descent])

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from boosthuber._arrays import BLOCK, Array, blocks
+from boosthuber._compiled import compiled
 from boosthuber._quantiles import quantile
 from boosthuber._team import Team
 
@@ -64,7 +65,7 @@ class Sample:
             # `take` is quicker, but would first copy one column of a multi-target array whole.
             values = values.take(self._rows) if values.flags.contiguous else values[self._rows]
         if self._team.size == 1:
-            return values
+            return values.copy() if self._rows is None else values  # LightGBM reuses its buffer
         pooled = np.zeros(self.size, values.dtype)
         pooled[self._slot] = values
         return self._team.total(pooled)
@@ -89,18 +90,26 @@ def uniform_table() -> Array:
 
 def draw(weights: Array, stride: float, rank: int) -> Array:
     """Return row numbers, one for each `stride` of weight on average, heavy rows repeated."""
-    thresholds = uniform_table() * np.float32(stride)
-    drawn = [np.empty(0, np.intp)]
+    bars = uniform_table() * np.float32(stride)
+    drawn, rows = [np.empty(0, np.intp)], np.empty(BLOCK, np.intp)
     for number, block in enumerate(blocks(len(weights))):
-        part = weights[block]
         # A new offset for each block, so that no pattern in the row order lines up with the table.
-        offset = ((number + 1) ** 2 * 7919 + rank * 104_729) % BLOCK
-        bar = thresholds[offset : offset + len(part)]
-        rows = (part > bar).nonzero()[0]
+        bar = bars[((number + 1) ** 2 * 7919 + rank * 104_729) % BLOCK :]
+        part = np.ascontiguousarray(weights[block])
+        found = rows[: _above(part, bar, rows)]
         if part.max() > stride:
-            rows = rows.repeat(np.ceil((part[rows] - bar[rows]) / stride).astype(np.intp))
-        drawn.append(rows + block.start)
+            found = found.repeat(np.ceil((part[found] - bar[found]) / stride).astype(np.intp))
+        drawn.append(found + block.start)
     return np.concatenate(drawn)
+
+
+@compiled
+def _above(weights: Array, bars: Array, rows: Array) -> int:
+    found = np.uint64(0)
+    for i in range(len(weights)):
+        rows[found] = i  # kept only if counted: a branch here could not be predicted
+        found += np.uint64(weights[i] > bars[i])
+    return int(found)
 
 
 @lru_cache(maxsize=4)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from boosthuber._arrays import Array, Rows, blocks, residuals
+from boosthuber._compiled import compiled
 
 # Changes one block's gradient and Hessian in place: (block, residuals, gradient, Hessian).
 Adjustment = Callable[[slice, Array, Array, Array], None]
@@ -19,6 +20,8 @@ class Round(NamedTuple):
     """The sum of the learning rates so far."""
     gain: float = 1.0
     """The factor on gradient and Hessian. The booster's regularisers are weaker by as much."""
+    hurrying: bool = False
+    """Whether far groups of rows are on their way, or it is too early to tell."""
 
 
 class Rule(Protocol):
@@ -50,8 +53,9 @@ def quiet_overflow() -> np.errstate:
 
 def new_derivatives(rows: Rows) -> tuple[Array, Array]:
     """Return empty arrays in which each target's column is contiguous."""
-    shape = rows.labels.shape
-    return np.empty(shape, np.float32, order="F"), np.empty(shape, np.float32, order="F")
+    # One allocation: a large one gets huge pages, and spares thousands of page faults a round.
+    both = np.empty((2, *rows.labels.shape[::-1]), np.float32)
+    return both[0].T, both[1].T
 
 
 def columns(values: Array) -> list[Array]:
@@ -74,10 +78,15 @@ def write_derivatives(
         rule.write(r, labels, predictions, g, h)
         if adjust:
             adjust(block, r, g, h)
-        if rows.weights is not None:
-            weights = rows.weights[block].astype(np.float32, copy=False)
-            g *= weights
-            h *= weights
         if gain != 1:
             g *= np.float32(gain)
             h *= np.float32(gain)
+        if rows.weights is not None:
+            _weigh(rows.weights[block], g, h)
+
+
+@compiled
+def _weigh(weights: Array, gradient: Array, hessian: Array) -> None:
+    for i in range(len(weights)):
+        gradient[i] *= np.float32(weights[i])
+        hessian[i] *= np.float32(weights[i])

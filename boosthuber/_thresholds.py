@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from boosthuber._arrays import FLOAT32_MAX, Array, Rows, residuals
+from boosthuber._arrays import BLOCK, FLOAT32_MAX, Array, Rows, residuals
+from boosthuber._compiled import ZERO
 from boosthuber._labels import LabelSummary
 from boosthuber._levels import Levels, Refresh
-from boosthuber._losses import Delta, HuberLoss, Loss
+from boosthuber._losses import HuberLoss, Loss
 from boosthuber._quantiles import quantile
 from boosthuber._sample import EXACT_UP_TO, Sample, size_for_quantile
 from boosthuber._step import Round
@@ -39,6 +40,7 @@ class Threshold:
 
     def __init__(self, settings: Settings, rows: Rows, team: Team) -> None:
         self._settings = settings
+        self._delta = np.empty(min(len(rows.labels), BLOCK), np.float32)
         self._least_hessian = np.float32(_LEAST_HESSIAN)
         self.scale = self.least_request = settings.delta or 0.0
         if settings.delta is None:
@@ -46,7 +48,7 @@ class Threshold:
         else:
             size, limit = _FEW, _FEW
         self._sample = Sample(len(rows.labels), rows.weights, team, size, limit)
-        self._labels = self._sample.take(rows.labels).copy()
+        self._labels = self._sample.take(rows.labels)
 
     def _residuals(self, rows: Rows) -> Array:
         return residuals(self._sample.take(rows.predictions), self._labels, rows)
@@ -71,20 +73,18 @@ class Threshold:
 
     def _set(self, delta: float) -> None:
         self.scale = delta
-        self._delta = np.float32(min(max(delta, _DELTA_RANGE[0]), _DELTA_RANGE[1]))
+        self._delta.fill(min(max(delta, _DELTA_RANGE[0]), _DELTA_RANGE[1]))
         self.least_request = 0.0 if self._settings.loss.redescending else delta
 
     def write(
         self, r: Array, labels: Array, predictions: Array, gradient: Array, hessian: Array
     ) -> None:
-        self._derivatives(r, self._delta, gradient, hessian)
+        self._derivatives(r, self._delta[: len(r)], gradient, hessian)
 
-    def _derivatives(self, r: Array, delta: Delta, gradient: Array, hessian: Array) -> None:
+    def _derivatives(self, r: Array, delta: Array, gradient: Array, hessian: Array) -> None:
         loss, _, _, mode, per_delta = self._settings
-        loss.slope(r, delta, gradient, hessian)
-        if mode == "auto":
-            hessian.clip(self._least_hessian, np.float32(1), out=hessian)
-        elif mode == "constant":
+        loss.slope(r, delta, self._least_hessian if mode == "auto" else ZERO, gradient, hessian)
+        if mode == "constant":
             hessian.fill(1)
         elif mode == "exact":
             curvature = loss.curvature(r, delta, hessian)
@@ -117,7 +117,9 @@ class GuardedThreshold(Threshold):
         self._set(max(self._by_the_rule(r), floor) or 1.0)
         # Where the booster's regularisers no longer restrain small leaves, the Hessian must. And
         # in a table of a few rows, each must weigh enough for XGBoost to give it a leaf.
-        self._least_hessian = np.float32(min(max(_LEAST_HESSIAN * now.gain, 10 / len(r)), 1))
+        least = max(_LEAST_HESSIAN * now.gain, 10 / len(r))
+        # LightGBM counts a leaf's rows by their Hessians, and would deny a small far group its own.
+        self._least_hessian = np.float32(1 if now.hurrying else min(least, 1))
         return floor
 
     def _floor(self, progress: float) -> float:
@@ -147,7 +149,7 @@ class RedescendingThreshold(GuardedThreshold):
         self._local = settings.delta is None and settings.alpha is None
         if self._local:
             self._sample = Sample(len(rows.labels), rows.weights, team, 16_384)
-            self._labels = self._sample.take(rows.labels).copy()
+            self._labels = self._sample.take(rows.labels)
         self._refresh = Refresh()
 
     def update(self, rows: Rows, now: Round) -> None:
@@ -167,7 +169,11 @@ class RedescendingThreshold(GuardedThreshold):
     def write(
         self, r: Array, labels: Array, predictions: Array, gradient: Array, hessian: Array
     ) -> None:
-        delta = self._deltas.take(self._grid.cells(predictions)) if self._local else self._delta
+        delta = (
+            self._deltas.take(self._grid.cells(predictions))
+            if self._local
+            else self._delta[: len(r)]
+        )
         self._derivatives(r, delta, gradient, hessian)
         if self._blend > 1e-4:
             reach = delta * (HuberLoss.efficient_delta / self._settings.loss.efficient_delta)

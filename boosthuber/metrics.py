@@ -19,7 +19,7 @@ def row_errors(r: Array, spread: float) -> Array:
     """Return ln(1 + |r| / (3 spread)): absolute error nearby, next to no slope for far rows."""
     errors = np.abs(r)
     errors *= 1 / (3 * spread)
-    return np.asarray(np.log1p(errors.clip(0, 1e30, out=errors), out=errors))
+    return np.log1p(errors.clip(0, 1e30, out=errors), out=errors)
 
 
 def robust_error(rows: Rows, team: Team) -> float:

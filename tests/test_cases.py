@@ -59,7 +59,7 @@ def test_extreme_units(booster, objective, scale, shift):
         {"reg_lambda": 10},
         {"learning_rate": 0.01},
         {"subsample": 0.5, "colsample_bytree": 0.75},
-        {"max_depth": 2},
+        {"max_depth": 3},
     ],
     ids=str,
 )
@@ -103,6 +103,18 @@ def test_far_group_is_learned(booster, objective):
     inside, outside = corner(booster, objective, 500 + noise, noise)
     assert np.abs(inside - 500).mean() < 25
     assert np.abs(outside).mean() < 0.5
+
+
+@main_objectives
+@pytest.mark.parametrize(("rows", "members"), [(400, 35), (4000, 100), (4000, 1200)])
+def test_far_group_of_any_size_among_outliers(booster, objective, rows, members):
+    rng, X = np.random.default_rng(0), features(rows)
+    X[:, 0] = np.arange(rows) < members
+    y = rng.normal(500 * X[:, 0] + X[:, 1])
+    y[::10] += rng.uniform(20, 900, rows // 10)
+    predictions = wrapper(booster, objective).fit(X, y).predict(X)
+    assert np.abs(predictions[:members] - 500).mean() < 10
+    assert np.abs(predictions - X[:, 1])[members:].mean() < 1.5
 
 
 @adaptive_objectives

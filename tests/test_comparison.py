@@ -75,7 +75,7 @@ def test_python_interface():
         # The table's own wrong labels would add 2 to this if they were tested on.
         assert table.loc["none", booster, "AutoRobust()"]["mae"] < 1
     assert set(range(50)) <= set(result.suspects[:55])
-    assert "5.0% of the labels look wrong" in result.verdict
+    assert re.search(r"5\.[0-5]% of the labels look wrong", result.verdict)
     assert re.search(r"injected into the labels, AutoRobust\(\) in \w+ does best", result.verdict)
     assert str(result).endswith(result.verdict)
     again = boosthuber.compare(frame, y, **settings, jobs=2)

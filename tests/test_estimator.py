@@ -160,7 +160,7 @@ def test_outliers_are_found_and_clean_rows_are_not(booster):
     assert f1_score(np.arange(4000) < 200, model.outliers_) > 0.98
     assert_array_equal(model.outlier_score(X, y) > 0, model.outliers_)
     new = np.repeat(features(1, seed=5), 4, axis=0)
-    assert (np.diff(model.outlier_score(new, truth(new) + [0, 5, 500, 1e300])) > 0).all()
+    assert (np.diff(model.outlier_score(new, truth(new) + np.array([0, 5, 500, 1e300]))) > 0).all()
     assert robust(booster).fit(X[200:], y[200:]).outliers_.mean() < 0.005
 
 

@@ -149,7 +149,8 @@ class Cells:
         text = self._text(column)
         ((fits, mixed, example),) = self._database.execute(f"""
             SELECT bool_and(regexp_full_match({text}, {literal(_DOTTED_THOUSANDS)})),
-                bool_or({text} NOT LIKE '%.%' AND {text} <> '0'), min({text}) FILTER ({text} LIKE '%.%')
+                bool_or({text} NOT LIKE '%.%' AND {text} <> '0'),
+                min({text}) FILTER ({text} LIKE '%.%')
             FROM sample
         """).fetchall()
         if fits and mixed and example:

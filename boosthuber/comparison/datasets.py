@@ -108,7 +108,7 @@ def from_arrays(X: Any, y: Any, drop: Sequence[Any], max_rows: int | None, seed:
     X = X if hasattr(X, "shape") else np.asarray(X)
     if labels.ndim != 1 or len(X.shape) != 2 or X.shape[0] != len(labels):
         raise InputError(
-            f"X must be a table with one row per label in y; got shapes {X.shape} and {labels.shape}"
+            f"X must be a table with a row per label in y; got shapes {X.shape} and {labels.shape}"
         )
     places, labelled = choose_rows(labels, max_rows, seed)
     keys = list(getattr(X, "columns", range(X.shape[1])))

@@ -110,7 +110,7 @@ def _charts(study: Study) -> Iterator[str]:
             yield f"<span>{line} {escape(method_name(contender))}</span>"
         yield '</p><div class="charts">'
         yield from (_chart(study, kind, strokes) for kind in kinds)
-        yield f'</div><p class="note">A line that leaves a chart is over {_CEILING} times its best.</p>'
+        yield f'</div><p class="note">Charts end at {_CEILING} times their lowest error.</p>'
 
 
 def _chart(study: Study, kind: str, strokes: dict[Contender, str]) -> str:
@@ -141,7 +141,8 @@ def _chart(study: Study, kind: str, strokes: dict[Contender, str]) -> str:
         svg.append(f'<path d="M0 {y(tick):.1f}H{width}" stroke="#e3e3e3"/>')
         svg.append(f'<text x="-5" y="{y(tick) + 4:.1f}" text-anchor="end">{tick:.4g}</text>')
     svg += [
-        f'<text x="{x(c.share):.1f}" y="{height + 16}" text-anchor="middle">{100 * c.share:g}%</text>'
+        f'<text x="{x(c.share):.1f}" y="{height + 16}" text-anchor="middle">'
+        f"{100 * c.share:g}%</text>"
         for c in cells
     ]
     svg.append(f'<svg width="{width}" height="{height}">')  # a nested svg clips what it holds

@@ -40,7 +40,7 @@ def judge(data: Dataset, objective: Any, booster: str, seed: int) -> Judgement:
         )
         model = train(booster, objective, rows, validation, Settings(), metric_for(booster))
         predictions[folds == fold] = model.predict(data.X[folds == fold])
-    suspects = Suspects(*columns.sample(None, y, predictions), scaling.tied)
+    suspects = Suspects(*columns.sample(None, y, predictions), tied=scaling.tied)
     return Judgement(
         scaling.centre + scaling.spread * predictions, suspects.log_odds(y, predictions)
     )

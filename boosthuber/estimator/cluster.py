@@ -234,5 +234,6 @@ class ClusterTrainer(Trainer):
             *map(_parts, (X, y, da.ones_like(y) if weights is None else weights)), strict=True
         )
         errors = dask.delayed(_staged_errors)
-        sums = sum(dask.compute(*(errors(predict, ends, bool(objective), *part) for part in parts)))
+        by_part = dask.compute(*(errors(predict, ends, bool(objective), *part) for part in parts))
+        sums = np.sum(by_part, axis=0)
         return model, np.interp(np.arange(1, rounds + 1), ends, sums[:-1] / sums[-1])

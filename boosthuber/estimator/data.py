@@ -51,7 +51,7 @@ class InMemory:
         return [sample.counts(), *map(sample.take, columns)]
 
     def shuffled(self, data: Data, seed: int) -> Any:
-        """Return a random number in [0, 1] per row, evenly spaced over the rows that have weight."""
+        """Return a random number in [0, 1] per row, evenly spaced over the rows with weight."""
         rows = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
         if len(rows) < 2:
             raise ValueError("holding rows out needs at least 2 with weight, got 1 sample")

@@ -155,7 +155,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             others = (data.y != 0) * (1.0 if data.weights is None else data.weights)
             self._expected = trainer.train(objective, data._replace(weights=others), None).predict
         predictions = columns.keep(columns.predict(self._expected, data.X, data.y))
-        self._suspects = Suspects(*columns.sample(data.weights, data.y, predictions), tied)
+        self._suspects = Suspects(*columns.sample(data.weights, data.y, predictions), tied=tied)
         self.outliers_ = columns.apply(self._suspects.log_odds, data.y, predictions) > 0
         self.scale_ = self._suspects.scale * spread
         self.history_ = {

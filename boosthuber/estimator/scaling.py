@@ -26,4 +26,4 @@ class Scaling(NamedTuple):
 
     def scaled(self, labels: Array) -> Array:
         with np.errstate(over="ignore"):
-            return np.asarray(((labels - self.centre) / self.spread).clip(-_LARGEST, _LARGEST))
+            return ((labels - self.centre) / self.spread).clip(-_LARGEST, _LARGEST)

@@ -24,12 +24,12 @@ class _Tail(NamedTuple):
     """The density of |z| under which (bent |z| / width) ** power is the negative log."""
 
     bend: float | None
-    """If given, |z| is bent to ln(1 + |z| / bend). With a power of 2 that is a log-normal's tail."""
+    """If given, |z| is bent to ln(1 + |z| / bend). With power 2, a log-normal's tail."""
     power: float
     width: float = 1.0
 
     def _bent(self, z: Array) -> Array:
-        return np.asarray(np.log1p(np.abs(z) / self.bend) if self.bend else np.abs(z))
+        return np.log1p(np.abs(z) / self.bend) if self.bend else np.abs(z)
 
     def fitted(self, z: Array, weights: Array) -> "_Tail":
         # One imagined row at z = 1 keeps the width defined on a side that has no rows.
@@ -40,7 +40,7 @@ class _Tail(NamedTuple):
     def log_density(self, z: Array) -> Array:
         constant = math.log(2 * self.width * math.gamma(1 + 1 / self.power))
         stretch = np.log(np.abs(z) + self.bend) if self.bend else 0
-        return np.asarray(-((self._bent(z) / self.width) ** self.power) - stretch - constant)
+        return -((self._bent(z) / self.width) ** self.power) - stretch - constant
 
 
 def _best_tail(z: Array, weights: Array) -> _Tail:
@@ -58,7 +58,7 @@ class Suspects:
     If the labels are `tied`, those at exactly 0 are real, and the others are judged by each other.
     """
 
-    def __init__(self, counts: Array, labels: Array, predictions: Array, tied: bool) -> None:
+    def __init__(self, counts: Array, labels: Array, predictions: Array, *, tied: bool) -> None:
         self._tied = tied
         if tied and np.count_nonzero(labels) >= 10:
             counts, labels, predictions = (x[labels != 0] for x in (counts, labels, predictions))
@@ -90,7 +90,7 @@ class Suspects:
         z = (labels - predictions) / scales
         density = np.where(z < 0, self._below.log_density(z), self._above.log_density(z))
         widths = self._bad.widths.take(self._bad.grid.cells(labels))
-        return np.asarray(-density - np.log(np.maximum(widths / scales, 1)))
+        return -density - np.log(np.maximum(widths / scales, 1))
 
     def log_odds(self, labels: Array, predictions: Array) -> Array:
         """Return the log of the odds that each label is wrong."""
