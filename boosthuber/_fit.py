@@ -58,7 +58,7 @@ class Fit:
         self._first = self._before = self._latest = self._probe.take(rows.predictions)
         self._labels = summarise(rows.labels, rows.weights, self._probe, team)
         self._rounds = 0  # not counting those of the start
-        self._pace = Pace(len(rows.labels), team)
+        self._pace = Pace(len(rows.labels), self._labels.centre, team)
 
         origin = self._constant(rows.predictions, self._first)
         self._origin = origin
@@ -137,7 +137,8 @@ class Fit:
                 self._pace.remember(rows.predictions)
             rows = rows._replace(predictions=rows.predictions - offset)
             adjust = partial(_add_request, offset)
-        self.rule.update(rows, Round(self._progress, gain, self._hurrying or self._rounds < 3))
+        counts_rows = not self._xgboost and (self._hurrying or self._rounds < 3)
+        self.rule.update(rows, Round(self._progress, gain, counts_rows))
         if self._plan.hurries and not offset:
             adjust = self._hurry(rows.predictions, watch)
         write_derivatives(self.rule, rows, gradient, hessian, adjust, gain)

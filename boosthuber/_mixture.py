@@ -23,7 +23,7 @@ from boosthuber._thresholds import collapse_floor
 
 # These, and the numbers in the formulas below, were chosen on the main and tuning suites.
 OVERFIT_ALLOWANCE = 0.4  # how far, on a log scale, the noise is widened toward the labels' spread
-_DELTA_IN_SCALES = 1.65
+_DELTA_IN_SCALES = 1.8
 _QUIETEST_LEVEL = 0.08  # of the overall scale
 _LASTING_PULL = 0.06  # of a suspect row, against a good one's
 _PULL_FADES_OVER = 0.225  # in summed learning rates: about two rounds at 0.1
@@ -81,11 +81,12 @@ def _write(
             found[0, i], found[1, i], found[2, i] = lags[at], noise[at], deltas[at]
             found[3, i], found[4, i], found[5, i] = weights[at], widths[on], odds[on]
         for i in range(len(rs)):
-            delta, weight = found[2, i], found[3, i]
-            against = ONE + found[5, i] * _misfit(rs[i] - found[0, i], found[1, i], found[4, i])
+            lag, delta, weight = found[0, i], found[2, i], found[3, i]
+            against = ONE + found[5, i] * _misfit(rs[i] - lag, found[1, i], found[4, i])
             vote = ONE / (against * against)  # P(good)², which is strict with the doubtful
             suspect = (ONE - vote) * pull
-            slope, curvature = huber_slope(rs[i], delta, _LEAST_HESSIAN)
+            slope, curvature = huber_slope(rs[i] - lag, delta, _LEAST_HESSIAN)
+            slope += lag * curvature
             g[i] = weight * (slope * (vote + suspect) - delta * drift)
             h[i] = weight * (curvature * vote + suspect * _SUSPECT_HESSIAN)
 
@@ -133,25 +134,31 @@ class Mixture:
         lags = levels.quantiles(r, 0.5, self._good + 0.05)
         self._lags = levels.table(lags)
         deviations = r - self._lags.take(cells)
+        scales, noise = scales_of(sizes), scales_of(np.abs(deviations))
         # The lag shrinks before the next refresh, and the level must not turn bad by that.
-        noise = np.maximum(scales_of(np.abs(deviations)), 0.4 * np.abs(lags))
+        widths = np.maximum(noise, 0.4 * np.abs(lags))
         # Training residuals shrink as trees overfit, and hard real rows would look bad by them.
-        self._noise = levels.table(
-            noise * np.maximum(1, self._summary.spread / noise) ** OVERFIT_ALLOWANCE
-        )
-        misfit = self._misfit(deviations, cells, self._bad.cells)
-        self._good = self._bad.learn(misfit, levels)
+        widths *= np.maximum(1, self._summary.spread / widths) ** OVERFIT_ALLOWANCE
+        self._noise = levels.table(widths)
+        self._good = self._bad.learn(self._misfit(deviations, cells, self._bad.cells), levels)
         self._odds, self.bad_share = self._bad.odds(), self._bad.share
 
-        scales = scales_of(sizes)
-        self._deltas = levels.table(_DELTA_IN_SCALES / (1 + self.bad_share) * scales)
-        # Quiet levels count more. A smaller Hessian makes XGBoost's leaves hold more rows, which
-        # good labels need in order to outvote bad ones.
-        trust = 0.9 / (1 + 35 * max(0, self.bad_share - 0.03))
-        trust = max(trust, min(60 / self._counts.sum(), 1.5))  # but not most of a small table
-        self._weights = levels.table(trust * np.maximum(np.sqrt(self.scale / scales), 0.7))
-        pulls = (1 - self._good**2) * (r / self._deltas.take(cells)).clip(-1, 1)
-        self._drift = float((pulls * self._counts).sum() / self._counts.sum())
+        # δ is measured from the lag. It is wider while there is one, since the lag is uncertain.
+        reach = np.sqrt(scales * noise)
+        self._deltas = levels.table(_DELTA_IN_SCALES / (1 + self.bad_share) * reach)
+        self._weights = levels.table(self._level_weights(levels, scales))
+        pulls = (1 - self._good**2) * (deviations / self._deltas.take(cells)).clip(-1, 1)
+        rows = self._counts.sum()
+        self._drift = float((pulls * self._counts).sum() / rows) if rows >= 30 else 0.0
+
+    def _level_weights(self, levels: Levels, scales: Array) -> Array:
+        # Quiet levels count more, but loud ones must keep enough Hessian for leaves of their own.
+        weights = scales**-0.5
+        weights /= np.average(weights[levels.groups], weights=self._counts)
+        # A smaller Hessian makes XGBoost's leaves hold more rows, which good labels need in order
+        # to outvote bad ones. In a small table that must not come to most of the rows.
+        trust = 1 / (1 + 35 * max(0, self.bad_share - 0.03))
+        return np.maximum(weights, 0.7) * max(trust, min(60 / self._counts.sum(), 1.5))
 
     def _misfit(self, deviations: Array, cells: Array, label_cells: Array) -> Array:
         return _misfits(deviations, self._noise.take(cells), self._bad.widths.take(label_cells))

@@ -14,7 +14,6 @@ import numpy as np
 from boosthuber._arrays import Array
 from boosthuber._compiled import ONE, ZERO, compiled
 from boosthuber._losses import clipped
-from boosthuber._precision import resolution
 from boosthuber._team import Team
 
 _GROWTH = 1.6  # so a leaf speeds up only where far rows are over 1 / 1.6 of its weight
@@ -25,8 +24,8 @@ _TINY = np.float32(1e-37)
 
 
 def _rounding(predictions: Array) -> float:
-    """Return by how much the float32 moves of rows in one leaf can differ."""
-    return 2 * resolution(float(np.abs(predictions).max()))
+    """Return by how much the moves of rows in one leaf can differ."""
+    return 2 * float(np.spacing(np.abs(predictions).max()))
 
 
 def count_leaves(before: Array, now: Array) -> int:
@@ -35,15 +34,16 @@ def count_leaves(before: Array, now: Array) -> int:
 
 
 class Pace:
-    def __init__(self, count: int, team: Team) -> None:
-        self._previous = np.empty(count, np.float32)
+    def __init__(self, count: int, centre: float, team: Team) -> None:
+        self._centre = centre
+        self._previous = np.empty(count, np.float32)  # less the centre, to keep their digits
         self._team = team
         self._asked: tuple[Array, Array] | None = None
         self._first_rate = 0.0
         self.rate: float | None = None
 
     def remember(self, predictions: Array) -> None:
-        self._previous[:] = predictions
+        _centred(predictions, self._centre, self._previous)
 
     def watch(self, gradient: Array, hessian: Array) -> None:
         """Hold on to this round's derivatives, so that the next round can measure the rate."""
@@ -54,7 +54,7 @@ class Pace:
         if self._asked is None:
             return
         (gradient, hessian), self._asked = self._asked, None
-        sums = _step_sums(self._previous, predictions, gradient, hessian)
+        sums = _step_sums(self._previous, predictions, self._centre, gradient, hessian)
         squares, descent = self._team.total(sums)
         if descent > 0 and 0 < squares < np.inf:
             # Regularisers shrink the small leaves of later rounds; the first estimate is cleanest.
@@ -80,21 +80,27 @@ class Pace:
 
     def follow(self, predictions: Array, block: slice, r: Array, g: Array, h: Array) -> None:
         """Note where one block's predictions are."""
-        self._previous[block] = predictions[block]
+        _centred(predictions[block], self._centre, self._previous[block])
 
     def lengthen(self, predictions: Array, block: slice, r: Array, g: Array, h: Array) -> None:
         """Do that too, and raise the pull of the rows that are moving toward their labels."""
-        limits = np.float32(self._factor), self._lowest, self._highest
+        limits = self._centre, np.float32(self._factor), self._lowest, self._highest
         _lengthen(self._previous[block], np.ascontiguousarray(predictions[block]), r, limits, g, h)
+
+
+@compiled
+def _centred(predictions: Array, centre: float, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = predictions[i] - centre
 
 
 @compiled
 def _lengthen(
     previous: Array, predictions: Array, r: Array, limits: tuple[Any, ...], g: Array, h: Array
 ) -> None:
-    factor, lowest, highest = limits
+    centre, factor, lowest, highest = limits
     for i in range(len(r)):
-        now = np.float32(predictions[i])
+        now = np.float32(predictions[i] - centre)
         request = clipped((previous[i] - now) * factor, lowest, highest)
         previous[i] = now
         # A slight dependence on r, so that lone rows in different leaves do not move as one.
@@ -105,10 +111,10 @@ def _lengthen(
 
 
 @compiled
-def _step_sums(previous: Array, predictions: Array, g: Array, h: Array) -> Array:
+def _step_sums(previous: Array, predictions: Array, centre: float, g: Array, h: Array) -> Array:
     squares = descent = 0.0
     for i in range(len(g)):
-        move = np.float64(predictions[i]) - previous[i]
+        move = predictions[i] - centre - previous[i]
         squares += h[i] * move * move
         descent -= g[i] * move
     return np.array([squares, descent])

@@ -10,14 +10,9 @@ _XGBOOST_MAX_SPREAD = 1e14  # its gains, sums of squares, are float32
 _LIGHTGBM_INFINITY = np.float32(1e38)  # what LightGBM stores for an infinite label
 
 
-def resolution(value: float) -> float:
-    """Return the distance between neighbouring float32 numbers near `value`."""
-    return float(np.spacing(np.float32(abs(value))))
-
-
 def require_representable(labels: LabelSummary, xgboost: bool) -> None:
     steps_needed = 16 if xgboost else 2  # XGBoost also keeps its predictions in float32
-    too_fine = 0 < labels.spread < steps_needed * resolution(labels.centre)
+    too_fine = 0 < labels.spread < steps_needed * float(np.spacing(np.float32(abs(labels.centre))))
     if too_fine or (xgboost and labels.spread > _XGBOOST_MAX_SPREAD):
         raise ValueError(
             f"Labels near {labels.centre:g} with a spread of {labels.spread:g} are beyond the "

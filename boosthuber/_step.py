@@ -20,8 +20,8 @@ class Round(NamedTuple):
     """The sum of the learning rates so far."""
     gain: float = 1.0
     """The factor on gradient and Hessian. The booster's regularisers are weaker by as much."""
-    hurrying: bool = False
-    """Whether far groups of rows are on their way, or it is too early to tell."""
+    counts_rows: bool = False
+    """True while far groups may be under way in LightGBM, which counts rows by Hessian."""
 
 
 class Rule(Protocol):

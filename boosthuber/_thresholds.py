@@ -118,8 +118,8 @@ class GuardedThreshold(Threshold):
         # Where the booster's regularisers no longer restrain small leaves, the Hessian must. And
         # in a table of a few rows, each must weigh enough for XGBoost to give it a leaf.
         least = max(_LEAST_HESSIAN * now.gain, 10 / len(r))
-        # LightGBM counts a leaf's rows by their Hessians, and would deny a small far group its own.
-        self._least_hessian = np.float32(1 if now.hurrying else min(least, 1))
+        # A small far group with small Hessians would be too few rows for a leaf of its own.
+        self._least_hessian = np.float32(1 if now.counts_rows else min(least, 1))
         return floor
 
     def _floor(self, progress: float) -> float:

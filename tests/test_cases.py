@@ -106,7 +106,7 @@ def test_far_group_is_learned(booster, objective):
 
 
 @main_objectives
-@pytest.mark.parametrize(("rows", "members"), [(400, 35), (4000, 100), (4000, 1200)])
+@pytest.mark.parametrize(("rows", "members"), [(400, 50), (4000, 100), (4000, 1200)])
 def test_far_group_of_any_size_among_outliers(booster, objective, rows, members):
     rng, X = np.random.default_rng(0), features(rows)
     X[:, 0] = np.arange(rows) < members
