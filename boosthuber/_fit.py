@@ -17,7 +17,7 @@ from boosthuber._precision import (
 )
 from boosthuber._sample import Sample
 from boosthuber._start import Start, is_default_start
-from boosthuber._step import Adjustment, Round, Rule, write_derivatives
+from boosthuber._step import Adjustment, Round, Rule, new_derivatives, write_derivatives
 from boosthuber._team import Team
 from boosthuber._thresholds import NORMAL_MAD
 
@@ -148,12 +148,14 @@ class Fit:
 
     def _hurry(self, predictions: Array, watch: bool) -> Adjustment | None:
         """Lengthen steps if the probe shows a need. Rows are followed only then: it costs time."""
-        followed, least = self._followed, self.rule.least_request
-        longest = self._pace.limit(
-            self._before, self._latest, self._probe_labels, self._probe.share
+        probed = Rows(self._probe_labels, self._latest)
+        g, h = new_derivatives(probed)
+        write_derivatives(self.rule, probed, g, h)
+        r = self._latest - self._probe_labels
+        self._hurrying = (
+            self._pace.limit(self._before, self._latest, r, g / h, self._probe.share) > 0
         )
-        self._followed = watch or longest >= least / 2
-        self._hurrying = longest > least
+        followed, self._followed = self._followed, watch or self._hurrying
         if followed and self._hurrying:
             return partial(self._pace.lengthen, predictions)
         return partial(self._pace.follow, predictions) if self._followed else None

@@ -61,21 +61,31 @@ class Pace:
             self._first_rate = self._first_rate or float(squares / descent)
             self.rate = max(self._first_rate, float(squares / descent))
 
-    def limit(self, before: Array, now: Array, labels: Array, sampled_share: float) -> float:
+    def limit(
+        self, before: Array, now: Array, r: Array, asked: Array, sampled_share: float
+    ) -> float:
         """Set this round's longest requests from a sample of the rows, and return the larger one.
 
-        No row may go faster than the fastest leaf with several far rows did. Otherwise an outlier
-        that got a leaf to itself would count as that leaf's majority.
+        `asked` is what each row would ask for unaided. No row may go faster than the fastest leaf
+        in which several rows, and a third of all, are held back. Otherwise an outlier could run
+        off in a leaf of its own, or on the back of good rows that need no help.
         """
         self._factor = _GROWTH / (self.rate or np.inf)
-        requests, r = (before - now) * self._factor, now - labels
-        far = np.sort(requests[(requests * np.sign(r) > 0) & (np.abs(requests) < 4 * np.abs(r))])
+        requests = (before - now) * self._factor
+        held_back = np.sort(
+            requests[(requests * np.sign(r) > 0) & (np.abs(asked) < 0.9 * np.abs(r))]
+        )
         fewest = math.ceil(min(_FEWEST_ROWS * sampled_share, len(now) / 20))
         rounding = _rounding(now) * self._factor
-        shared = far[fewest - 1 :]
-        shared = shared[shared - far[: len(shared)] <= rounding]
-        self._lowest = np.float32(min(shared.min(initial=0) + rounding, 0))
-        self._highest = np.float32(max(shared.max(initial=0) - rounding, 0))
+        # Rows that moved alike share a leaf. Every `fewest`-th row finds all large enough leaves.
+        moves = held_back[::fewest]
+        held, everyone = (
+            rows.searchsorted(moves + rounding, "right") - rows.searchsorted(moves - rounding)
+            for rows in (held_back, np.sort(requests))
+        )
+        moves = moves[(held >= fewest) & (3 * held >= everyone)]
+        self._lowest = np.float32(min(moves.min(initial=0) + rounding, 0))
+        self._highest = np.float32(max(moves.max(initial=0) - rounding, 0))
         return float(max(self._highest, -self._lowest))
 
     def follow(self, predictions: Array, block: slice, r: Array, g: Array, h: Array) -> None:

@@ -31,8 +31,6 @@ class Rule(Protocol):
     """δ, or the noise scale, in label units."""
     bad_share: float
     """The estimated share of bad labels; NaN if the rule has none."""
-    least_request: float
-    """A lower bound on |gradient / Hessian| over rows that ask for less than their residual."""
 
     def update(self, rows: Rows, now: Round) -> None:
         """Refresh the statistics."""

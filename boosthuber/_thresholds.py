@@ -40,9 +40,9 @@ class Threshold:
 
     def __init__(self, settings: Settings, rows: Rows, team: Team) -> None:
         self._settings = settings
-        self._delta = np.empty(min(len(rows.labels), BLOCK), np.float32)
+        self._delta = np.empty(BLOCK, np.float32)
         self._least_hessian = np.float32(_LEAST_HESSIAN)
-        self.scale = self.least_request = settings.delta or 0.0
+        self.scale = settings.delta or 0.0
         if settings.delta is None:
             size, limit = size_for_quantile(settings.alpha or 0.5), EXACT_UP_TO
         else:
@@ -74,7 +74,6 @@ class Threshold:
     def _set(self, delta: float) -> None:
         self.scale = delta
         self._delta.fill(min(max(delta, _DELTA_RANGE[0]), _DELTA_RANGE[1]))
-        self.least_request = 0.0 if self._settings.loss.redescending else delta
 
     def write(
         self, r: Array, labels: Array, predictions: Array, gradient: Array, hessian: Array

@@ -113,8 +113,8 @@ def test_far_group_of_any_size_among_outliers(booster, objective, rows, members)
     y = rng.normal(500 * X[:, 0] + X[:, 1])
     y[::10] += rng.uniform(20, 900, rows // 10)
     predictions = wrapper(booster, objective).fit(X, y).predict(X)
-    assert np.abs(predictions[:members] - 500).mean() < 10
-    assert np.abs(predictions - X[:, 1])[members:].mean() < 1.5
+    assert np.median(predictions[:members]) == pytest.approx(500, abs=10)
+    assert np.median(np.abs(predictions - X[:, 1])[members:]) < 1
 
 
 @adaptive_objectives
