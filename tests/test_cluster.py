@@ -104,7 +104,9 @@ def test_bare_objective_in_lightgbm_points_to_the_estimator(client):
 def test_estimator_on_arrays(client, booster):
     alone = RobustBoostRegressor(wrapper(booster)).fit(X, Y)
     rows = spread(client, X)
-    model = RobustBoostRegressor(dask_wrapper(booster)).fit(rows, spread(client, Y))
+    trees = dask_wrapper(booster)
+    trees.client = client
+    model = RobustBoostRegressor(trees).fit(rows, spread(client, Y))
     assert_as_good(model.predict, alone.predict)
     assert_allclose(model.predict(rows).compute(), model.predict(X))
     assert (model.outliers_.compute() == BAD).mean() > 0.998

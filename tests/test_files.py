@@ -38,6 +38,7 @@ def read(tmp_path):
 
 
 def assert_clean(data):
+    assert data.X.shape == (ROWS, 3)
     assert_array_equal(data.y, FRAME["price"])
     assert_allclose(data.X[:, 0], 1704067200 + 86400 * np.arange(ROWS), rtol=0)
     assert_array_equal(data.X[:, 1], pd.Categorical(FRAME["shop"]).codes)
@@ -58,6 +59,8 @@ VARIANTS = {
     "title padded with separators": "Sales in 2024,,,\n,,,\n" + CLEAN,
     "empty rows": "\n" + HEADER + "\n".join(LINES) + ",,,\n\n",
     "all at once": "\ufeffSales\r\n\r\n" + as_csv(sep=";", lineterminator="\r\n") + "\r\n;;;\r\n",
+    "line of spaces": HEADER + "  \n" + "".join(LINES),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
     "upper case": CLEAN.upper(),
     "NA": as_csv(na_rep="NA"),
     "day first": as_csv(date_format="%d.%m.%Y"),
@@ -77,6 +80,7 @@ def test_xlsx(read, start):
 
     def write(path):
         with pd.ExcelWriter(path) as writer:
+            FRAME[["shop"]].to_excel(writer, sheet_name="cover")
             FRAME.to_excel(writer, sheet_name="s", index=False, startrow=start)
             if start:
                 writer.sheets["s"]["A1"] = "Sales in 2024"
@@ -148,6 +152,7 @@ def test_numbers_and_dates_are_not_guessed(read, values, message):
         (CLEAN, {"target": None}, "--target.*'price'"),
         (CLEAN, {"target": "shop"}, "target 'shop' holds text"),
         (CLEAN + "2024-01-01,Ulm,1,ask\n", {}, "cannot read 'ask' in row 151"),
+        (CLEAN + "Total,,1,9\n", {}, "'day' holds dates, but cannot read 'Total'"),
         (as_csv(FRAME[["price"]]), {}, "no feature columns"),
         (as_csv(FRAME.assign(price=1)), {}, "every label is 1"),
         (CLEAN, {"name": "t.parquet"}, "cannot read"),

@@ -1,5 +1,6 @@
 """From a file's cells to numbers, dates and categories, with an error where that is ambiguous."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -112,35 +113,48 @@ class Cells:
     def _date_formats(self, column: str) -> list[str]:
         """Return the user's format, and those that the sniffer finds in this column by itself."""
         copy, cell = str(self._scratch / "column.csv"), self._text(column)
-        self._database.sql(f"SELECT DISTINCT {cell} FROM sample ORDER BY 1").to_csv(copy)
+        self._database.sql(
+            f"SELECT DISTINCT {cell} AS v FROM sample WHERE v ~ '.*[0-9].*' ORDER BY v"
+        ).to_csv(copy)
         query = "SELECT DateFormat, TimestampFormat FROM sniff_csv(?, delim = ',', header = true)"
         (sniffed,) = self._database.execute(query, [copy]).fetchall()
         return [spelled for spelled in (self._spelling.date_format, *sniffed) if spelled]
 
     def _dates(self, column: str, text: Array, present: Array) -> Array | None:
-        if not any(map(str.isdigit, text[present][0])):
+        """Return seconds if most cells are dates. Raise if not all are, or if they are ambiguous."""
+        if 2 * sum(any(map(str.isdigit, value)) for value in text[present]) <= present.sum():
             return None
 
-        def parsed(spelled: str | None) -> Array | None:
+        def parsed(spelled: str | None) -> Array:
             cell = self._text(column)
             cast = f"TRY_CAST({cell} AS TIMESTAMP)"
             date = f"try_strptime({cell}, {literal(spelled)})" if spelled else cast
-            seconds = _floats(self._values(f"epoch({date})"))
-            return None if np.isnan(seconds[present]).any() else seconds
+            return _floats(self._values(f"epoch({date})"))
 
-        for spelled in (*self._date_formats(column), None, *_NAMED_MONTHS):
-            if (seconds := parsed(spelled)) is None:
-                continue
-            if spelled and spelled[:2] in ("%d", "%m") and spelled != self._spelling.date_format:
-                swapped = spelled.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")
-                other = parsed(swapped) if "%m" in spelled else None
-                if other is not None and (differ := present & (other != seconds)).any():
-                    raise InputError(
-                        f"column {column!r} has dates such as {text[differ][0]!r}, which could be "
-                        f"day or month first; pass --date-format '{spelled}' or '{swapped}'"
-                    )
-            return seconds
-        return None
+        readings = {f: parsed(f) for f in (*self._date_formats(column), None, *_NAMED_MONTHS)}
+        spelled = min(readings, key=lambda f: int(np.isnan(readings[f]).sum()))
+        seconds = readings[spelled]
+        unread = present & np.isnan(seconds)
+        if 2 * unread.sum() >= present.sum():
+            return None
+        if unread.any():
+            raise InputError(
+                f"column {column!r} holds dates, but cannot read {text[unread][0]!r}; remove that "
+                f"row, or pass --date-format, --missing {text[unread][0]!r} or --text {column!r}"
+            )
+        if spelled and spelled[:2] in ("%d", "%m") and spelled != self._spelling.date_format:
+            swapped = re.sub("%[dm]", lambda field: "%m" if field[0] == "%d" else "%d", spelled)
+            other = parsed(swapped)
+            if (
+                "%m" in spelled
+                and not np.isnan(other[present]).any()
+                and (differ := present & (other != seconds)).any()
+            ):
+                raise InputError(
+                    f"column {column!r} has dates such as {text[differ][0]!r}, which could be "
+                    f"day or month first; pass --date-format '{spelled}' or '{swapped}'"
+                )
+        return seconds
 
     def refuse_dotted_thousands(self, column: str) -> None:
         """Raise if the column reads like 950 and 1.250, where the point may group thousands."""

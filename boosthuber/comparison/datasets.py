@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def feature_matrix(columns: Sequence[Array]) -> Array:
     X[~(np.abs(X) < 1e38)] = np.nan  # XGBoost rejects what float32 cannot hold
     if (np.nan_to_num(X) == np.nan_to_num(X[0])).all():
         raise InputError("every feature is constant, so there is nothing to learn from")
-    return X
+    return X[:, ~np.isnan(X).all(axis=0)]
 
 
 def _encoded(column: Array) -> Array:
@@ -90,7 +91,7 @@ def _encoded(column: Array) -> Array:
     if column.dtype.kind in "biuf":
         return column.astype(np.float64)
     # Text covers every library's missing value without importing the library.
-    text = [str(value).strip().casefold() for value in column]
+    text = [normalize("NFKC", str(value)).strip().casefold() for value in column]
     known = [
         value for value in sorted(set(text)) if value not in ("", "none", "nan", "<na>", "nat")
     ]

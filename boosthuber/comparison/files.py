@@ -3,7 +3,7 @@
 import csv
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -61,7 +61,7 @@ def _open(
     """Make the file the view `file`."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        path, encoding = _first_sheet_as_csv(path, scratch), "utf-8"
+        path, encoding = _sheet_as_csv(path, target, scratch), "utf-8"
     location = glob.escape(str(path.resolve()))  # DuckDB takes every path for a pattern
     if suffix in (".parquet", ".pq"):
         database.read_parquet(location, hive_partitioning=False).create_view("file")
@@ -74,18 +74,24 @@ def _open(
                 all_varchar = true, hive_partitioning = false{more})
         """)
 
-    def has_target(cells: Sequence[str | None]) -> bool:
-        return any(cell and same_name(cell, target) for cell in cells)
-
     table = read()
-    # A spreadsheet pads a title line with separators, so that the sniffer takes it for the header.
-    if not has_target(table.columns) and any(map(has_target, table.limit(_TITLE_LINES).fetchall())):
-        later = (read(f", skip = {lines}") for lines in range(1, 2 * _TITLE_LINES))
-        table = next((other for other in later if has_target(other.columns)), table)
+    if target and not _names_target([table.columns], target):
+        # A title that a spreadsheet padded with separators passes for the header, and a line of
+        # spaces for a row of one cell. If the target's name is there, it shows where the table is.
+        head = [table.columns, *table.limit(_TITLE_LINES).fetchall()]
+        if target.strip().casefold() in str(head).casefold():
+            padded = ", null_padding = true, parallel = false"
+            others = (read(f"{padded}, skip = {lines}") for lines in range(_TITLE_LINES))
+            table = next((t for t in others if _names_target([t.columns], target)), table)
     table.create_view("file")
 
 
-def _first_sheet_as_csv(path: Path, scratch: Path) -> Path:
+def _names_target(rows: Iterable[Sequence[object]], target: str) -> bool:
+    return any(same_name(str(cell), target) for row in rows for cell in row)
+
+
+def _sheet_as_csv(path: Path, target: str, scratch: Path) -> Path:
+    """Write out the first sheet that has the target, or else the first of all."""
     # DuckDB's own xlsx reader is an extension that it would have to download.
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -94,7 +100,11 @@ def _first_sheet_as_csv(path: Path, scratch: Path) -> Path:
         raise InputError(f"{path} is over the {limit} limit for xlsx; save it as CSV or Parquet")
     copy = scratch / "sheet.csv"
     try:
-        sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
+        book = CalamineWorkbook.from_path(path)
+        for name in (*book.sheet_names, book.sheet_names[0]):
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            if _names_target(sheet.to_python(nrows=_TITLE_LINES), target):
+                break
     except CalamineError as error:
         raise InputError(f"cannot read {path}: {error}") from error
     with copy.open("w", newline="", encoding="utf-8") as file:
@@ -109,12 +119,12 @@ def _cause(error: Exception) -> str:
     text = str(error)
     line = re.search(r"on Line: (\d+)", text)
     where = f" in line {line[1]}" if line else ""
-    if re.search(r"invalid unicode|not .* encoded|utf-?16", text, re.IGNORECASE):
+    if re.search(r"Invalid unicode|is not \S+ encoded", text):
         return f"the text{where} is in another encoding; pass --encoding latin-1, utf-16 or utf-8"
     if counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", text):
         return f"there are {counts[2]} cells{where} where the header has {counts[1]}"
     if "sniffing" in text:
-        return "it is not a table with the same separator and number of cells in every row"
+        return "its rows differ in their separator, number of cells or line ending"
     return text.splitlines()[0]
 
 

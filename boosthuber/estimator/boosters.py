@@ -24,6 +24,11 @@ class Library(ABC):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
+    def _copy(self) -> Any:
+        params = self.estimator.get_params(deep=False)
+        params.pop("client", None)  # a Dask client cannot be copied; the trainer hands it on
+        return type(self.estimator)(**clone(params, safe=False))
+
     @property
     @abstractmethod
     def drops_trees(self) -> bool:
@@ -77,7 +82,7 @@ class LightGBM(Library):
                 ours[alias] = 0
         if "verbose" not in params and "verbosity" not in params:
             ours["verbose"] = -1
-        return clone(self.estimator).set_params(**ours)
+        return self._copy().set_params(**ours)
 
     def fit_stopping(self, model: Any, data: Data, metric: Any, stopping: Stopping) -> Array:
         import lightgbm
@@ -122,7 +127,7 @@ class XGBoost(Library):
     def configured(self, objective: Any, rounds: int) -> Any:
         if self.estimator.booster == "gblinear":
             raise ValueError("estimator must grow trees; for a linear model use fit_linear")
-        return clone(self.estimator).set_params(
+        return self._copy().set_params(
             objective=objective or "reg:squarederror",
             base_score=0.0,
             n_estimators=rounds,

@@ -10,6 +10,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
 from distributed import default_client
 
 from boosthuber._arrays import Array, check_weights
@@ -101,6 +102,11 @@ class OnCluster(InMemory):
 
 def _check(weights: Array) -> None:
     check_weights(weights, len(weights))
+
+
+def without_rows(X: Any) -> Any:
+    """Return a local, empty table with the same columns."""
+    return np.empty((0, X.shape[1])) if isinstance(X, da.Array) else pd.DataFrame(columns=X.columns)
 
 
 def _whole_rows(X: Any) -> Any:

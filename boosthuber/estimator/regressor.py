@@ -194,8 +194,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _features(self, X: Any, reset: bool = False) -> Any:
         """Check the columns and note their names. Frames go to the booster as they are."""
         if _is_dask(X):
-            head = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-            validate_data(self, head, reset=reset, skip_check_array=True)
+            from boosthuber.estimator.cluster import without_rows
+
+            validate_data(self, without_rows(X), reset=reset, skip_check_array=True)
             return X
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
