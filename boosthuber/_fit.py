@@ -116,12 +116,11 @@ class Fit:
 
     def _jumped(self, before: Array, now: Array) -> bool:
         """Whether most rows moved further than any tree on the last gradients would take them."""
-        reach = (
-            3
-            * (self._pace.rate or 1)
-            * np.maximum(np.abs(before - self._probe_labels), self.rule.scale)
+        few = slice(None, None, len(now) // 1024 + 1)
+        requests = np.maximum(np.abs(before[few] - self._probe_labels[few]), self.rule.scale)
+        return bool(
+            (np.abs(now[few] - before[few]) > 3 * (self._pace.rate or 1) * requests).mean() > 0.5
         )
-        return bool(2 * np.count_nonzero(np.abs(now - before) > reach) > len(now))
 
     def write(self, rows: Rows, gradient: Array, hessian: Array) -> None:
         """Write this round's derivatives."""
@@ -148,17 +147,20 @@ class Fit:
 
     def _hurry(self, predictions: Array, watch: bool) -> Adjustment | None:
         """Lengthen steps if the probe shows a need. Rows are followed only then: it costs time."""
-        probed = Rows(self._probe_labels, self._latest)
-        g, h = new_derivatives(probed)
-        write_derivatives(self.rule, probed, g, h)
-        r = self._latest - self._probe_labels
-        self._hurrying = (
-            self._pace.limit(self._before, self._latest, r, g / h, self._probe.share) > 0
-        )
+        self._hurrying = self._has_far_groups()
         followed, self._followed = self._followed, watch or self._hurrying
         if followed and self._hurrying:
             return partial(self._pace.lengthen, predictions)
         return partial(self._pace.follow, predictions) if self._followed else None
+
+    def _has_far_groups(self) -> bool:
+        before, now = self._before, self._latest
+        if self._pace.longest_request(before, now) <= self.rule.least_request:
+            return False
+        probed = Rows(self._probe_labels, now)
+        g, h = new_derivatives(probed)
+        write_derivatives(self.rule, probed, g, h)
+        return self._pace.limit(before, now, now - probed.labels, g / h, self._probe.share) > 0
 
     def _common_offset(self) -> float:
         """Return the median residual while a poor start leaves it far from zero, and then 0.

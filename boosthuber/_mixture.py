@@ -92,6 +92,8 @@ def _write(
 
 
 class Mixture:
+    least_request = 0.0
+
     def __init__(self, rows: Rows, team: Team, labels: LabelSummary) -> None:
         self._summary = labels
         self._sample = Sample(len(rows.labels), rows.weights, team, _SAMPLE_SIZE)

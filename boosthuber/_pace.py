@@ -61,6 +61,15 @@ class Pace:
             self._first_rate = self._first_rate or float(squares / descent)
             self.rate = max(self._first_rate, float(squares / descent))
 
+    @property
+    def _factor(self) -> float:
+        """From a move to the request that it allows."""
+        return _GROWTH / (self.rate or np.inf)
+
+    def longest_request(self, before: Array, now: Array) -> float:
+        moves = now - before
+        return float(max(moves.max(), -moves.min())) * self._factor
+
     def limit(
         self, before: Array, now: Array, r: Array, asked: Array, sampled_share: float
     ) -> float:
@@ -70,7 +79,6 @@ class Pace:
         in which several rows, and a third of all, are held back. Otherwise an outlier could run
         off in a leaf of its own, or on the back of good rows that need no help.
         """
-        self._factor = _GROWTH / (self.rate or np.inf)
         requests = (before - now) * self._factor
         held_back = np.sort(
             requests[(requests * np.sign(r) > 0) & (np.abs(asked) < 0.9 * np.abs(r))]

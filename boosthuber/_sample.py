@@ -96,20 +96,24 @@ def draw(weights: Array, stride: float, rank: int) -> Array:
         # A new offset for each block, so that no pattern in the row order lines up with the table.
         bar = bars[((number + 1) ** 2 * 7919 + rank * 104_729) % BLOCK :]
         part = np.ascontiguousarray(weights[block])
-        found = rows[: _above(part, bar, rows)]
-        if part.max() > stride:
+        count, heavy = _above(part, bar, np.float32(stride), rows)
+        found = rows[:count]
+        if heavy:
             found = found.repeat(np.ceil((part[found] - bar[found]) / stride).astype(np.intp))
         drawn.append(found + block.start)
     return np.concatenate(drawn)
 
 
 @compiled
-def _above(weights: Array, bars: Array, rows: Array) -> int:
-    found = np.uint64(0)
+def _above(weights: Array, bars: Array, stride: np.float32, rows: Array) -> tuple[int, bool]:
+    """Write the rows whose weight is above their bar. Return how many, and if any is heavy."""
+    found, heavy = np.uint64(0), False
+    for i in range(len(weights)):
+        heavy |= weights[i] > stride
     for i in range(len(weights)):
         rows[found] = i  # kept only if counted: a branch here could not be predicted
         found += np.uint64(weights[i] > bars[i])
-    return int(found)
+    return int(found), heavy
 
 
 @lru_cache(maxsize=4)

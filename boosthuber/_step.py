@@ -29,6 +29,8 @@ class Rule(Protocol):
 
     scale: float
     """δ, or the noise scale, in label units."""
+    least_request: float
+    """A lower bound on |gradient / Hessian| over rows that ask for less than their residual."""
     bad_share: float
     """The estimated share of bad labels; NaN if the rule has none."""
 

@@ -42,7 +42,7 @@ class Threshold:
         self._settings = settings
         self._delta = np.empty(BLOCK, np.float32)
         self._least_hessian = np.float32(_LEAST_HESSIAN)
-        self.scale = settings.delta or 0.0
+        self.scale = self.least_request = settings.delta or 0.0
         if settings.delta is None:
             size, limit = size_for_quantile(settings.alpha or 0.5), EXACT_UP_TO
         else:
@@ -73,6 +73,7 @@ class Threshold:
 
     def _set(self, delta: float) -> None:
         self.scale = delta
+        self.least_request = 0.0 if self._settings.loss.redescending else delta
         self._delta.fill(min(max(delta, _DELTA_RANGE[0]), _DELTA_RANGE[1]))
 
     def write(
