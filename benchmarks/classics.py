@@ -146,10 +146,10 @@ def zero_hessian() -> None:
 
 def _efficiency(delta: float) -> float:
     """Return the mean's variance over that of Huber's location estimate, on Gaussian samples."""
-    samples = np.random.default_rng(0).normal(size=(4000, 501))
+    samples = np.random.default_rng(0).normal(size=(30_000, 201))
     location, loss = np.median(samples, axis=1, keepdims=True), Huber(delta=delta, hessian="irls")
-    for _ in range(25):
-        weights = loss.gradient_hessian(samples.ravel(), location.repeat(501))[1].reshape(-1, 501)
+    for _ in range(10):
+        weights = loss.gradient_hessian(samples.ravel(), location.repeat(201))[1].reshape(-1, 201)
         location = np.average(samples, axis=1, weights=weights, keepdims=True)
     return float(samples.mean(axis=1).var() / location.var())
 

@@ -136,8 +136,10 @@ class Fit:
                 self._pace.remember(rows.predictions)
             rows = rows._replace(predictions=rows.predictions - offset)
             adjust = partial(_add_request, offset)
-        counts_rows = not self._xgboost and (self._hurrying or self._rounds < 3)
-        self.rule.update(rows, Round(self._progress, gain, counts_rows))
+        heavy = max(1, self._probe.mean_weight / 10)
+        early = self._rounds < 3 and self._origin is not None
+        counts_rows = not self._xgboost and (self._hurrying or early)
+        self.rule.update(rows, Round(self._progress, gain * heavy, counts_rows))
         if self._plan.hurries and not offset:
             adjust = self._hurry(rows.predictions, watch)
         write_derivatives(self.rule, rows, gradient, hessian, adjust, gain)

@@ -11,7 +11,7 @@ from boosthuber._arrays import Array
 from boosthuber._labels import LabelSummary
 from boosthuber._sample import uniform_table
 
-_MAX_REQUESTS = 5
+_MAX_REQUESTS = 12  # two as a rule; more while a schedule changes the learning rate
 _ADVICE = (
     "Use boosthuber.RobustBoostRegressor, which centres the labels itself, or set the start "
     "with base_score (XGBoost) or init_score (LightGBM)."

@@ -19,7 +19,7 @@ class Round(NamedTuple):
     progress: float = math.inf
     """The sum of the learning rates so far."""
     gain: float = 1.0
-    """The factor on gradient and Hessian. The booster's regularisers are weaker by as much."""
+    """By how much a factor or large weights have weakened the booster's regularisers."""
     counts_rows: bool = False
     """True while far groups may be under way in LightGBM, which counts rows by Hessian."""
 

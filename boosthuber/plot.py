@@ -42,6 +42,7 @@ def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | No
     band = float(np.abs(r[~flagged]).max(initial=0))
     if band and np.abs(r).max() > 5 * band:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(band)), linscale=2)
+        ax.autoscale_view()
     ax.set(xlabel="prediction", ylabel="label \N{MINUS SIGN} prediction")
     ax.legend()
     return ax
@@ -65,15 +66,15 @@ def history(model: "RobustBoostRegressor", ax: Axes | None = None) -> Axes:
 def losses(
     objectives: DeltaObjective | Sequence[DeltaObjective] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw each loss (solid) and its gradient (dashed). An adaptive δ is drawn as 1."""
+    """Draw each loss (solid) and its gradient (dashed). An adaptive δ is drawn as 2."""
     if objectives is None:
         objectives = [o for kind in OBJECTIVES.values() if isinstance(o := kind(), DeltaObjective)]
     given = list(objectives) if isinstance(objectives, Sequence) else [objectives]
     if not all(isinstance(objective, DeltaObjective) for objective in given):
         raise ValueError("objectives must be δ-based; AutoRobust's loss depends on the data")
     ax = _axes(ax)
-    fixed = [replace(o, delta=o.delta or 1.0, alpha=None) for o in given]
-    r = np.linspace(-3, 3, 601) * max(o.delta or 1.0 for o in fixed)
+    fixed = [replace(o, delta=o.delta or 2.0, alpha=None) for o in given]
+    r = np.linspace(-3, 3, 601) * max(o.delta or 0 for o in fixed)
     for objective in fixed:
         (line,) = ax.plot(r, objective.loss(0 * r, r), label=repr(objective))
         ax.plot(r, objective.gradient_hessian(0 * r, r)[0], "--", color=line.get_color())

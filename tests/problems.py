@@ -18,9 +18,9 @@ def features(rows=4000, seed=0):
     return np.random.default_rng(seed).uniform(-1, 1, (rows, 4))
 
 
-def standard(scale=1.0, shift=0.0, rows=4000):
+def standard(scale=1.0, shift=0.0, rows=4000, seed=1):
     """Noise of 0.5, with the first 5% of the labels moved by 20 to 60."""
-    rng, X, bad = np.random.default_rng(1), features(rows), rows // 20
+    rng, X, bad = np.random.default_rng(seed), features(rows), rows // 20
     y = truth(X) + rng.normal(0, 0.5, rows)
     y[:bad] += rng.choice([-1, 1], bad) * rng.uniform(20, 60, bad)
     return X, y * scale + shift

@@ -17,8 +17,8 @@ TEXTBOOK = [Huber(hessian=mode) for mode in ("constant", "irls", "exact")]
 
 
 @cache
-def standard_error(booster, objective, scale=1.0, shift=0.0, **params):
-    model = wrapper(booster, objective, **params).fit(*standard(scale, shift))
+def standard_error(booster, objective, scale=1.0, shift=0.0, seed=1, **params):
+    model = wrapper(booster, objective, **params).fit(*standard(scale, shift, seed=seed))
     return error(model.predict, scale, shift)
 
 
@@ -66,8 +66,14 @@ def test_extreme_units(booster, objective, scale, shift):
 def test_start_under_ordinary_settings(booster, objective, params):
     if booster == "lightgbm" and "subsample" in params:
         params = {**params, "subsample_freq": 1}
-    shifted = standard_error(booster, objective, 1, 1e5, **params)
-    assert shifted <= 1.2 * standard_error(booster, objective, **params)
+    # Three tables, since a few outliers that lie close together can swing a single fit.
+    shifted, plain = (
+        np.median(
+            [standard_error(booster, objective, 1, shift, seed, **params) for seed in (1, 3, 4)]
+        )
+        for shift in (1e5, 0)
+    )
+    assert shifted <= 1.15 * plain
 
 
 @pytest.mark.parametrize("objective", [*ADAPTIVE, *TEXTBOOK, Huber(delta=1)], ids=repr)

@@ -179,6 +179,12 @@ def test_dart_is_right_or_raises(booster, kind):
         model.fit(*standard(shift=SHIFT))
 
 
+def test_start_under_a_warming_learning_rate():
+    schedule = lgb.reset_parameter(learning_rate=lambda k: min(0.01 * (k + 1), 0.1))
+    model = wrapper("lightgbm", Huber()).fit(*standard(shift=SHIFT), callbacks=[schedule])
+    assert error(model.predict, shift=SHIFT) < 0.15
+
+
 def test_a_start_that_cannot_be_made_raises(booster):
     with pytest.raises(ValueError, match=r"cannot be moved.*max_delta_step"):
         wrapper(booster, Huber(), max_delta_step=1).fit(*standard(shift=SHIFT))

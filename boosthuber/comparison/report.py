@@ -17,12 +17,12 @@ from boosthuber.comparison.tables import (
 from boosthuber.comparison.verdict import decide
 
 _MOST_SUSPECTS = 25
-_CEILING = 4  # a chart ends at this multiple of its lowest error, so that the leaders stay apart
+_CEILING = 2.5  # a chart ends at this multiple of its lowest error, so that the leaders stay apart
 _BUILT_IN_COLOURS = ("#8c8c8c", "#e69f00", "#cc79a7", "#d55e00")
 _OUR_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#6a3d9a", "#7f6000", "#00545c", "#99cc33")
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
-  max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+  max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
 .verdict { border-left: 4px solid #0072b2; background: #f2f7fb; padding: .3rem 1rem }
 code { overflow-wrap: anywhere }
 .wide { overflow-x: auto }

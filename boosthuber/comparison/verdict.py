@@ -25,6 +25,10 @@ def _named(contender: Contender) -> str:
     return f"{kind}{contender.method} in {BOOSTER_NAMES[contender.booster]}"
 
 
+def _signed(excess: float) -> str:
+    return f"{abs(excess):.1%} {'below' if excess < 0 else 'above'}"
+
+
 def _leaders(errors: dict[Contender, float]) -> tuple[Contender, Contender]:
     """Return the best contender, and the best of the other camp: built in, or ours."""
     ranked = sorted(errors, key=errors.__getitem__)
@@ -38,10 +42,9 @@ def _as_they_are(study: Study) -> tuple[Contender, list[str]]:
     gains = (clean[other].maes - clean[winner].maes) / (clean[other].mae or 1)
     gain, noise = float(gains.mean()), margin(gains)
     opening = "A built-in wins" if winner.method in BUILT_INS else "A robust objective wins"
-    camp = "our best" if winner.method in BUILT_INS else "the best built-in"
     result = (
         f"{opening} on the labels as they are: {_named(winner)} has an MAE of "
-        f"{clean[winner].mae:.4g}, {gain:.1%} below {camp} ({_named(other)})."
+        f"{clean[winner].mae:.4g}, {gain:.1%} below that of {_named(other)}."
     )
     if math.isnan(noise):
         return winner, [result, "One split cannot tell whether that is within the noise."]
@@ -66,7 +69,7 @@ def _with_outliers(studies: Sequence[Study]) -> tuple[Contender, str] | None:
     winner, other = _leaders(damage)
     return winner, (
         f"With outliers injected into the labels, {_named(winner)} does best: its MAE is "
-        f"{damage[winner]:+.1%} from the prescient model's, against {damage[other]:+.1%} for "
+        f"{_signed(damage[winner])} the prescient model's, against {_signed(damage[other])} for "
         f"{_named(other)}."
     )
 
