@@ -121,7 +121,7 @@ class Cells:
         return [spelled for spelled in (self._spelling.date_format, *sniffed) if spelled]
 
     def _dates(self, column: str, text: Array, present: Array) -> Array | None:
-        """Return seconds if most cells are dates. Raise if not all are, or if they are ambiguous."""
+        """Return seconds if most cells are dates. Raise if not all are, or they are ambiguous."""
         if 2 * sum(any(map(str.isdigit, value)) for value in text[present]) <= present.sum():
             return None
 
