@@ -169,9 +169,9 @@ class XGBoost(Library):
         return model
 
     def local(self, model: Any) -> Any:
-        import xgboost
+        from xgboost.sklearn import XGBRegressor
 
-        local = xgboost.XGBRegressor(missing=model.missing, enable_categorical=True)
+        local = XGBRegressor(missing=model.missing, enable_categorical=True)
         local.load_model(model.get_booster().save_raw())
         return local
 
