@@ -10,7 +10,7 @@ from lightgbm import LGBMRegressor
 from sklearn.metrics import f1_score
 
 import boosthuber
-from benchmarks.publishing import markdown, publish
+from benchmarks.publishing import machine, markdown, publish
 from benchmarks.references import built_in_errors, error_on_test
 from benchmarks.suites import SUITES, Cell, cells, prepare
 from boosthuber.comparison.contenders import BOOSTERS, Rows, Settings, train
@@ -109,7 +109,7 @@ def publish_objectives(suites: dict[str, pd.DataFrame]) -> None:
             lambda runs: excess((runs[DIRTY] / runs[AUTO])[runs.share > 0]),
         ),
     ]
-    publish("aims", markdown(["`AutoRobust()`", *columns], rows))
+    publish("aims", markdown(["`AutoRobust()`", *columns], rows) + f"\n\n{machine()}")
 
     rows = []
     for name, runs in columns.items():

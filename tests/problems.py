@@ -6,6 +6,7 @@ import xgboost as xgb
 
 from boosthuber.objectives import OBJECTIVES, DeltaObjective
 
+XGBOOST_VERSION = tuple(map(int, xgb.__version__.split(".")[:2]))
 ALL = list(OBJECTIVES.values())
 WITH_DELTA = [kind for kind in ALL if issubclass(kind, DeltaObjective)]
 
@@ -60,5 +61,5 @@ def predictor(model):
 def dart(booster):
     if booster == "lightgbm":
         return {"boosting_type": "dart", "drop_rate": 0.2}
-    merged = tuple(map(int, xgb.__version__.split(".")[:2])) >= (3, 3)
+    merged = XGBOOST_VERSION >= (3, 3)
     return {"rate_drop": 0.1} if merged else {"booster": "dart", "rate_drop": 0.1}

@@ -8,7 +8,18 @@ import numpy as np
 import pytest
 import xgboost as xgb
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import dart, dataset, error, features, native, predictor, standard, truth, wrapper
+from problems import (
+    XGBOOST_VERSION,
+    dart,
+    dataset,
+    error,
+    features,
+    native,
+    predictor,
+    standard,
+    truth,
+    wrapper,
+)
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -220,12 +231,13 @@ class TestBuiltInsAreReproduced:
         )
 
     def test_xgboost_pseudo_huber(self, weights):
-        ours = PseudoHuber(delta=5, hessian="exact", fit_intercept=False)
+        hessian = "irls" if XGBOOST_VERSION >= (3, 5) else "exact"  # as the built-in has it
+        ours = PseudoHuber(delta=5, hessian=hessian, fit_intercept=False)
         shared = {"base_score": 0.5, "n_estimators": 10, "max_depth": 3}
         theirs = wrapper("xgboost", "reg:pseudohubererror", huber_slope=5, **shared)
         self.agree(wrapper("xgboost", ours, **shared), theirs, weights, 1e-4)
 
-    @pytest.mark.skipif(xgb.__version__ < "3.4", reason="earlier releases use the plain L1 loss")
+    @pytest.mark.skipif(XGBOOST_VERSION < (3, 4), reason="earlier releases use the plain L1 loss")
     def test_xgboost_absolute_error(self, weights):
         def ours(y, predictions, sample_weight=None):
             delta = np.average(np.sqrt(np.abs(predictions - y)), weights=sample_weight) ** 2
