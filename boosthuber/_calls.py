@@ -48,13 +48,17 @@ def _in_lightgbm() -> bool:
     return _called_from("lightgbm.basic")
 
 
-def _find_team() -> Team:
+def _refuse_lightgbm_on_dask() -> None:
     if "distributed" in sys.modules and _called_from("lightgbm.dask"):
         raise ValueError(
             "LightGBM gives an objective no way to see the other workers' rows, so each worker "
             "would choose its own start and scale. Use "
             "boosthuber.RobustBoostRegressor(DaskLGBMRegressor(...), loss=...) instead."
         )
+
+
+def _find_team() -> Team:
+    _refuse_lightgbm_on_dask()  # reached only if a function of the user's wraps the objective
     return xgboost_team()
 
 
@@ -68,6 +72,12 @@ class Runs(threading.local):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Runs, ()
+
+    def __deepcopy__(self, memo: object) -> "Runs":
+        # LightGBM copies its parameters on the client, before any worker starts. An error raised
+        # on the workers can leave one of them waiting for ever on another's closed socket.
+        _refuse_lightgbm_on_dask()
+        return Runs()
 
     def serve(
         self, plan: Plan, first: Any, second: Any, sample_weight: Any, team: Team | None = None
