@@ -77,5 +77,8 @@ def rescale_xgboost(
         tree["base_weights"] = [value * factor for value in tree["base_weights"]]
     parameters = model["learner"]["learner_model_param"]
     listed = parameters["base_score"].startswith("[")  # from XGBoost 3.1, one value per target
-    parameters["base_score"] = f"[{offset:.9E}]" if listed else f"{offset:.9E}"
+    # XGBoost 2 silently misreads more digits than it writes itself.
+    digits, exponent = f"{offset:.8E}".split("E")
+    start = f"{digits}E{int(exponent)}"
+    parameters["base_score"] = f"[{start}]" if listed else start
     return xgboost.Booster(model_file=bytearray(json.dumps(model), "utf-8"))

@@ -34,7 +34,7 @@ def error(predict, scale=1.0, shift=0.0):
     return np.sqrt(np.mean((predictions - truth(X)) ** 2)) / truth(X).std()
 
 
-def wrapper(booster, objective=None, **params):
+def wrapper(booster, /, objective=None, **params):
     if booster == "lightgbm":
         return lgb.LGBMRegressor(objective=objective, verbose=-1, n_jobs=1, **params)
     return xgb.XGBRegressor(objective=objective, n_jobs=1, **params)

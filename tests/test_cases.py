@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from problems import ALL, error, features, standard, wrapper
 
-from boosthuber import AutoRobust, Cauchy, Huber, Tukey
+from boosthuber import AutoRobust, Cauchy, Huber, LogCosh, PseudoHuber, Tukey
 
 MAIN = [Huber(), AutoRobust()]
 main_objectives = pytest.mark.parametrize("objective", MAIN, ids=repr)
@@ -39,7 +39,8 @@ def test_standard_problem(booster, kind):
 @pytest.mark.parametrize("kind", ALL)
 @pytest.mark.parametrize(("scale", "shift"), [(1e4, 0), (1e-5, 0), (1, 1e5), (5e4, 3e5)])
 def test_units_and_offset(booster, kind, scale, shift):
-    slack = 1.25 if scale < 1 else 1.15
+    # Tiny labels cost XGBoost its regularisers, which the smooth losses feel most.
+    slack = 1.15 if scale >= 1 else 1.35 if kind in (PseudoHuber, LogCosh) else 1.25
     assert standard_error(booster, kind(), scale, shift) <= slack * standard_error(booster, kind())
 
 

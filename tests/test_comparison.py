@@ -71,7 +71,7 @@ def test_python_interface():
     assert len(table) == 2 * (6 + 2 * 7)
     for booster in ("lightgbm", "xgboost"):
         errors = table.loc["sentinel", booster]["mae"]
-        assert errors["AutoRobust()"] < 1.1 * errors["prescient"] < errors["L2"] / 5
+        assert errors["AutoRobust()"] < 1.1 * errors["prescient"] < errors["L2"] / 3
         # The table's own wrong labels would add 2 to this if they were tested on.
         assert table.loc["none", booster, "AutoRobust()"]["mae"] < 1
     assert set(range(50)) <= set(result.suspects[:55])

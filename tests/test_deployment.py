@@ -76,6 +76,13 @@ def test_booster_of_unusual_models(booster, kind):
     assert_allclose(predictor(model.booster_)(rows), model.predict(rows), rtol=1e-5)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1e-7, 3e-6), (1, -1234.5678), (1e11, 7e12), (1, 0)])
+def test_booster_in_any_units(booster, scale, shift):
+    model = RobustBoostRegressor(wrapper(booster, n_estimators=10))
+    model.fit(*standard(scale, shift, rows=1500))
+    assert_allclose(predictor(model.booster_)(X), model.predict(X), atol=1e-3 * scale, rtol=0)
+
+
 def test_make_portable_keeps_predictions_and_allows_refit():
     model = lgb.train({"objective": AutoRobust(), "verbose": -1}, lgb.Dataset(X, Y), 20)
     portable = make_portable(model)
