@@ -1,6 +1,4 @@
-import sys
-
-from boosthuber.cli import main
+from boosthuber.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -137,6 +139,18 @@ def _compare(args: argparse.Namespace) -> None:
         outputs.write_whole(args.outliers, outputs.as_csv(tables.suspect_table(studies[0])))
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "replace").decode(encoding))
+
+
+def _interrupt(number: int, frame: object) -> NoReturn:
+    # A pool that is ended in mid-dispatch can fail in its own thread, which is no news by then.
+    threading.excepthook = lambda failure: None
+    raise KeyboardInterrupt
+
+
+def run() -> NoReturn:
+    """The command's entry point."""
+    signal.signal(signal.SIGINT, _interrupt)
+    sys.exit(main())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
