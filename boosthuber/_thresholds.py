@@ -43,12 +43,14 @@ class Threshold:
         self._delta = np.empty(BLOCK, np.float32)
         self._least_hessian = np.float32(_LEAST_HESSIAN)
         self.scale = self.least_request = settings.delta or 0.0
-        if settings.delta is None:
-            size, limit = size_for_quantile(settings.alpha or 0.5), EXACT_UP_TO
-        else:
-            size, limit = _FEW, _FEW
-        self._sample = Sample(len(rows.labels), rows.weights, team, size, limit)
+        self._sample = Sample(len(rows.labels), rows.weights, team, *self._sample_size())
         self._labels = self._sample.take(rows.labels)
+
+    def _sample_size(self) -> tuple[int, int]:
+        """Return the sample's size, and the number of rows up to which all are used."""
+        if self._settings.delta is not None:
+            return _FEW, _FEW
+        return size_for_quantile(self._settings.alpha or 0.5), EXACT_UP_TO
 
     def _residuals(self, rows: Rows) -> Array:
         return residuals(self._sample.take(rows.predictions), self._labels, rows)
@@ -145,12 +147,12 @@ class RedescendingThreshold(GuardedThreshold):
     """
 
     def __init__(self, settings: Settings, rows: Rows, team: Team, labels: LabelSummary) -> None:
-        super().__init__(settings, rows, team, labels)
         self._local = settings.delta is None and settings.alpha is None
-        if self._local:
-            self._sample = Sample(len(rows.labels), rows.weights, team, 16_384)
-            self._labels = self._sample.take(rows.labels)
         self._refresh = Refresh()
+        super().__init__(settings, rows, team, labels)
+
+    def _sample_size(self) -> tuple[int, int]:
+        return (16_384, 16_384) if self._local else super()._sample_size()
 
     def update(self, rows: Rows, now: Round) -> None:
         self._blend = math.exp(-now.progress / 0.5) if self._settings.hessian == "auto" else 0.0

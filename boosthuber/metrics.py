@@ -12,7 +12,7 @@ from boosthuber._step import quiet_overflow
 from boosthuber._team import ALONE, Team, xgboost_team
 
 NAME = "robust_error"
-_PERCENT = 100  # XGBoost keeps only six decimals of a custom metric
+PERCENT = 100  # XGBoost keeps only six decimals of a custom metric
 
 
 def row_errors(r: Array, spread: float) -> Array:
@@ -42,7 +42,7 @@ def robust_error(rows: Rows, team: Team) -> float:
                 weights = rows.weights[block]
                 sums += (errors * weights).sum(dtype=np.float64), weights.sum(dtype=np.float64)
     error, weight = team.total(sums)
-    return float(_PERCENT * error / weight)
+    return float(PERCENT * error / weight)
 
 
 class XGBoostMetric:

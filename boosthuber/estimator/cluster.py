@@ -20,7 +20,7 @@ from boosthuber._team import Team, xgboost_team
 from boosthuber.estimator.boosters import LightGBM
 from boosthuber.estimator.data import SAMPLE_SIZE, Data, InMemory, take_rows
 from boosthuber.estimator.training import Recorder, Trainer
-from boosthuber.metrics import row_errors
+from boosthuber.metrics import PERCENT, row_errors
 from boosthuber.objectives import Objective
 
 _CHECKPOINTS = 100
@@ -200,7 +200,7 @@ def _staged_errors(
         X, r, weights = take_rows(X, used), -y[used], weights[used]
         for k, (first, end) in enumerate(zip([0, *ends[:-1]], ends, strict=True)):
             r = r + predict(X, int(end), int(first))
-            sums[k] = (weights * (100 * row_errors(r, 1.0) if robust else r * r)).sum()
+            sums[k] = (weights * (PERCENT * row_errors(r, 1.0) if robust else r * r)).sum()
         sums[-1] = weights.sum()
     return sums
 
@@ -210,7 +210,7 @@ class ClusterTrainer(Trainer):
     """Trains all rounds and then finds the best one, since LightGBM's workers cannot stop early."""
 
     def _held_out(self, data: Data, held: Any) -> Data:
-        return data._replace(weights=held * (1.0 if data.weights is None else data.weights))
+        return data.only(held)
 
     @contextmanager
     def _recording(self, objective: Objective | None, data: Data) -> Iterator[Recorder | None]:

@@ -21,6 +21,12 @@ class Data(NamedTuple):
     y: Any
     weights: Any | None
 
+    def only(self, mask: Any) -> "Data":
+        """Give all other rows a weight of zero, which spares a copy of the features."""
+        return self._replace(
+            weights=mask * (np.float32(1) if self.weights is None else self.weights)
+        )
+
 
 def read_labels(y: Any, name: str) -> Array:
     if y is None:

@@ -31,19 +31,22 @@ def fit_mean(
     expected: Callable[[Any], Array],
     suspects: Suspects,
     data: Data,
+    data_expected: Any,
     validation: Data | None,
 ) -> MeanModel:
-    """Boost squared error on the good rows, each weighted by its precision, and calibrate it."""
+    """Boost squared error on the good rows, each weighted by its precision, and calibrate it.
+
+    `data_expected` is what `expected` predicts for `data`.
+    """
     columns = trainer.columns
 
-    def weigh(rows: Data) -> tuple[Any, Any]:
+    def weigh(rows: Data, predictions: Any) -> tuple[Any, Any]:
         """Return each row's weight as a good row, and its noise scale."""
-        predictions = columns.keep(columns.predict(expected, rows.X, rows.y))
         good = columns.apply(partial(_good, suspects), rows.y, predictions)
         good = good if rows.weights is None else good * rows.weights
         return columns.keep(good), columns.apply(suspects.scales, predictions)
 
-    good, scales = weigh(data)
+    good, scales = weigh(data, data_expected)
     counts, labels, sampled_scales = columns.sample(good, data.y, scales)
     start = float(np.average(labels, weights=counts / sampled_scales**_POWER))
     unit = float(np.average(sampled_scales**-_POWER, weights=counts))
@@ -53,7 +56,10 @@ def fit_mean(
         return Data(rows.X, columns.keep(labels), columns.keep(good / scales**_POWER / unit))
 
     rows = for_training(data, good, scales)
-    trained = trainer.train(None, rows, validation and for_training(validation, *weigh(validation)))
+    if validation is not None:
+        predictions = columns.keep(columns.predict(expected, validation.X, validation.y))
+        validation = for_training(validation, *weigh(validation, predictions))
+    trained = trainer.train(None, rows, validation)
 
     fitted = columns.keep(columns.predict(trained.predict, data.X, data.y))
     factor = 1.0
@@ -74,9 +80,7 @@ def _out_of_fold(trainer: Trainer, rows: Data, rounds: int) -> Any:
     folds = (columns.shuffled(rows, trainer.seed) * _FOLDS).astype(int).clip(0, _FOLDS - 1)
     predictions = 0.0
     for fold in range(_FOLDS):
-        model = trainer.run(
-            None, rows._replace(weights=rows.weights * (folds != fold)), None, rounds
-        )
+        model = trainer.run(None, rows.only(folds != fold), None, rounds)
         held_out = (folds == fold) * columns.predict(model.predict, rows.X, rows.y)
         predictions = columns.keep(predictions + held_out)
     return predictions

@@ -152,8 +152,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         trained = trainer.train(objective, data, validation)
         self._expected = trained.predict
         if tied:  # the typical label is then the tied one, and says nothing about the others
-            others = (data.y != 0) * (1.0 if data.weights is None else data.weights)
-            self._expected = trainer.train(objective, data._replace(weights=others), None).predict
+            self._expected = trainer.train(objective, data.only(data.y != 0), None).predict
         predictions = columns.keep(columns.predict(self._expected, data.X, data.y))
         self._suspects = Suspects(*columns.sample(data.weights, data.y, predictions), tied=tied)
         self.outliers_ = columns.apply(self._suspects.log_odds, data.y, predictions) > 0
@@ -166,7 +165,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         offset, factor = 0.0, 1.0
         if self.target == "mean":
             trained, offset, factor = fit_mean(
-                trainer, self._expected, self._suspects, data, validation
+                trainer, self._expected, self._suspects, data, predictions, validation
             )
         self._final = trained.predict
         self._offset, self._factor = centre + spread * offset, spread * factor

@@ -67,10 +67,7 @@ class Trainer:
         if validation is not None or self.holdout is None:
             return self.run(objective, data, validation, self.max_rounds)
         held = self.columns.shuffled(data, self.seed) < self.holdout
-        # Weights of zero hold rows out without a copy of all the other rows' features.
-        weights = np.float32(1) if data.weights is None else data.weights
-        rest = data._replace(weights=weights * ~held)
-        trained = self.run(objective, rest, self._held_out(data, held), self.max_rounds)
+        trained = self.run(objective, data.only(~held), self._held_out(data, held), self.max_rounds)
         if len(data.y) > _REFIT_UP_TO:
             return trained
         rounds = min(round(trained.rounds / (1 - self.holdout)), self.max_rounds)
