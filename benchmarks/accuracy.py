@@ -13,9 +13,9 @@ import boosthuber
 from benchmarks.publishing import machine, markdown, publish
 from benchmarks.references import built_in_errors, error_on_test
 from benchmarks.suites import SUITES, Cell, cells, prepare
-from boosthuber.comparison.contenders import BOOSTERS, Rows, Settings, train
-from boosthuber.comparison.experiment import metric_for
-from boosthuber.comparison.results import BOOSTER_NAMES
+from boosthuber._comparison.contenders import BOOSTERS, Rows, Settings, train
+from boosthuber._comparison.experiment import metric_for
+from boosthuber._comparison.results import BOOSTER_NAMES
 
 SEEDS = 3
 AUTO, DIRTY = "AutoRobust()", "AutoRobust(), stopped on corrupted labels"

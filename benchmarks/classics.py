@@ -11,7 +11,7 @@ from xgboost import XGBRegressor
 
 from benchmarks.publishing import DOCS, markdown, publish
 from boosthuber import AutoRobust, Huber, fit_linear
-from boosthuber.comparison.corruptions import corrupt
+from boosthuber._comparison.corruptions import corrupt
 
 LEAST_SQUARES = Huber(delta=1e12)
 WRAPPERS = {

@@ -11,7 +11,7 @@ from benchmarks.publishing import markdown, publish
 from benchmarks.references import built_in_errors, error_on_test
 from benchmarks.suites import Cell, CellData, cells, prepare
 from boosthuber import AutoRobust
-from boosthuber.comparison.contenders import Rows, Settings, train
+from boosthuber._comparison.contenders import Rows, Settings, train
 
 SETTINGS = Settings()
 

@@ -7,7 +7,7 @@ import numpy as np
 from joblib import Memory
 
 from benchmarks.suites import Cell, CellData, prepare
-from boosthuber.comparison.contenders import BuiltIn, Model, Rows, Settings, train
+from boosthuber._comparison.contenders import BuiltIn, Model, Rows, Settings, train
 
 # These fits do not involve our code, so they are kept between runs.
 _memory = Memory(Path(__file__).parent / ".cache", verbose=0)

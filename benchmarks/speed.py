@@ -19,8 +19,8 @@ import xgboost as xgb
 import boosthuber
 from benchmarks.publishing import machine, markdown, publish
 from benchmarks.speed_problems import PROBLEMS, Floor, by_hand, problem
-from boosthuber.comparison.contenders import BOOSTERS, BuiltIn
-from boosthuber.comparison.results import BOOSTER_NAMES
+from boosthuber._comparison.contenders import BOOSTERS, BuiltIn
+from boosthuber._comparison.results import BOOSTER_NAMES
 from boosthuber.objectives import OBJECTIVES
 
 ALL = [kind() for kind in OBJECTIVES.values()]

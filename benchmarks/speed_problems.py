@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from boosthuber.comparison.corruptions import corrupt
+from boosthuber._comparison.corruptions import corrupt
 
 FEATURES = 20
 

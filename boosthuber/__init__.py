@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from boosthuber._boosters.export import make_portable
 from boosthuber.linear import fit_linear
 from boosthuber.objectives import (
     AutoRobust,
@@ -14,11 +15,10 @@ from boosthuber.objectives import (
     SmoothL1,
     Tukey,
 )
-from boosthuber.portable import make_portable
 
 if TYPE_CHECKING:
-    from boosthuber.comparison.api import Comparison, compare
-    from boosthuber.estimator.regressor import RobustBoostRegressor
+    from boosthuber.comparing import Comparison, compare
+    from boosthuber.regressor import RobustBoostRegressor
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,9 +39,9 @@ __all__ = [
 
 # These bring in scikit-learn or matplotlib, so they load on first use.
 _LAZY = {
-    "Comparison": "boosthuber.comparison.api",
-    "compare": "boosthuber.comparison.api",
-    "RobustBoostRegressor": "boosthuber.estimator.regressor",
+    "Comparison": "boosthuber.comparing",
+    "compare": "boosthuber.comparing",
+    "RobustBoostRegressor": "boosthuber.regressor",
 }
 
 

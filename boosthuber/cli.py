@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from boosthuber import __version__
-from boosthuber.comparison.cells import Spelling
-from boosthuber.comparison.corruptions import KINDS
-from boosthuber.comparison.datasets import DEFAULT_MAX_ROWS, Dataset, InputError, examples
-from boosthuber.comparison.experiment import Options, installed_boosters
+from boosthuber._comparison.corruptions import KINDS
+from boosthuber._comparison.experiment import Options, installed_boosters
+from boosthuber._files.cells import Spelling
+from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, Dataset, InputError, examples
 from boosthuber.objectives import OBJECTIVES
 
 # The examples are small, so there is time for every objective, but not for every fault.
@@ -106,7 +106,7 @@ def _tables(args: argparse.Namespace) -> list[Dataset]:
         raise InputError("--decimal and --thousands must differ")
     spelling = Spelling(*(getattr(args, name) for name in Spelling._fields))
     try:
-        from boosthuber.comparison.files import read_file
+        from boosthuber._files.reading import read_file
 
         return [read_file(args.file, args.target, args.drop, spelling, args.max_rows, args.seed)]
     except ModuleNotFoundError as error:
@@ -114,7 +114,8 @@ def _tables(args: argparse.Namespace) -> list[Dataset]:
 
 
 def _compare(args: argparse.Namespace) -> None:
-    from boosthuber.comparison import api, outputs, tables, terminal
+    from boosthuber import comparing as api
+    from boosthuber._reports import outputs, tables, terminal
 
     options = _options(args)
     api.check_sizes(args.max_rows, args.jobs)
@@ -157,7 +158,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         _compare(_parser().parse_args(argv))
     except (InputError, OSError) as error:
-        from boosthuber.comparison.terminal import printable
+        from boosthuber._reports.terminal import printable
 
         print(f"boosthuber: {printable(str(error))}", file=sys.stderr)
         return 2

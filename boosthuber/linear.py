@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from boosthuber._arrays import Array, as_floats, require_finite
+from boosthuber._utilities.arrays import Array, as_floats, require_finite
 from boosthuber.objectives import DeltaObjective, Huber
 
 _MAX_STEPS = 1000

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from boosthuber._arrays import Array, Rows, blocks, residuals
-from boosthuber._calls import is_native, read_call
-from boosthuber._labels import summarise
-from boosthuber._sample import Sample
-from boosthuber._step import quiet_overflow
-from boosthuber._team import ALONE, Team, xgboost_team
+from boosthuber._boosters.calls import is_native, read_call
+from boosthuber._noise.labels import summarise
+from boosthuber._training.derivatives import quiet_overflow
+from boosthuber._utilities.arrays import Array, Rows, blocks, residuals
+from boosthuber._utilities.communicator import ALONE, Communicator, xgboost_communicator
+from boosthuber._utilities.sample import Sample
 
 NAME = "robust_error"
 PERCENT = 100  # XGBoost keeps only six decimals of a custom metric
@@ -22,15 +22,15 @@ def row_errors(r: Array, spread: float) -> Array:
     return np.log1p(errors.clip(0, 1e30, out=errors), out=errors)
 
 
-def robust_error(rows: Rows, team: Team) -> float:
+def robust_error(rows: Rows, communicator: Communicator) -> float:
     """Return the weighted mean of `row_errors`, in percent, averaged over the targets.
 
     The spread comes from the labels alone, so that values are comparable from round to round.
     """
-    sample = Sample(len(rows.labels), rows.weights, team, 4096)
+    sample = Sample(len(rows.labels), rows.weights, communicator, 4096)
     sums = np.zeros(2)
     for target in rows.targets():
-        labels = summarise(target.labels, rows.weights, sample, team)
+        labels = summarise(target.labels, rows.weights, sample, communicator)
         spread = labels.spread or abs(labels.centre) or 1.0
         for block in blocks(len(target.labels)):
             with quiet_overflow():
@@ -41,7 +41,7 @@ def robust_error(rows: Rows, team: Team) -> float:
             else:
                 weights = rows.weights[block]
                 sums += (errors * weights).sum(dtype=np.float64), weights.sum(dtype=np.float64)
-    error, weight = team.total(sums)
+    error, weight = communicator.allreduce(sums)
     return float(PERCENT * error / weight)
 
 
@@ -52,7 +52,7 @@ class XGBoostMetric:
         self.__name__ = NAME
 
     def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Any:
-        value = robust_error(read_call(first, second, sample_weight), xgboost_team())
+        value = robust_error(read_call(first, second, sample_weight), xgboost_communicator())
         return (NAME, value) if is_native(second) else value
 
     def __repr__(self) -> str:

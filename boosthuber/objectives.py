@@ -9,14 +9,10 @@ from typing import Any, ClassVar, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from boosthuber import _losses
-from boosthuber._arrays import Rows, check_rows, require_finite
-from boosthuber._calls import Runs
-from boosthuber._fit import PROBE_SIZE, Plan
-from boosthuber._labels import LabelSummary, summarise
-from boosthuber._mixture import Mixture
-from boosthuber._sample import Sample
-from boosthuber._step import (
+from boosthuber._boosters.calls import Runs
+from boosthuber._formulas import losses
+from boosthuber._noise.labels import LabelSummary, summarise
+from boosthuber._training.derivatives import (
     Round,
     Rule,
     columns,
@@ -24,14 +20,18 @@ from boosthuber._step import (
     quiet_overflow,
     write_derivatives,
 )
-from boosthuber._team import ALONE, Team
-from boosthuber._thresholds import (
+from boosthuber._training.mixture import Mixture
+from boosthuber._training.run import PROBE_SIZE, Configuration
+from boosthuber._training.thresholds import (
     GuardedThreshold,
     Hessian,
     RedescendingThreshold,
     Settings,
     Threshold,
 )
+from boosthuber._utilities.arrays import Rows, check_rows, require_finite
+from boosthuber._utilities.communicator import ALONE, Communicator
+from boosthuber._utilities.sample import Sample
 from boosthuber.metrics import LightGBMMetric, XGBoostMetric
 
 Derivatives = tuple[NDArray[np.float32], NDArray[np.float32]]
@@ -121,7 +121,7 @@ class Objective(ABC):
     def _pure_rule(self, rows: Rows) -> Rule: ...
 
     @abstractmethod
-    def _plan(self) -> Plan: ...
+    def _plan(self) -> Configuration: ...
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -142,7 +142,7 @@ class DeltaObjective(Objective):
     delta: float | None = None
     alpha: float | None = None
     hessian: Hessian = "auto"
-    _loss: ClassVar[_losses.Loss]
+    _loss: ClassVar[losses.Loss]
     _per_delta: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -168,17 +168,19 @@ class DeltaObjective(Objective):
     def _pure_rule(self, rows: Rows) -> Rule:
         return Threshold(self._settings(), rows, ALONE)
 
-    def _training_rule(self, rows: Rows, team: Team, labels: LabelSummary) -> Rule:
+    def _training_rule(self, rows: Rows, communicator: Communicator, labels: LabelSummary) -> Rule:
         settings = self._settings()
         if self.fit_intercept:
             settings = settings._replace(per_delta=False)
         elif self.hessian != "auto":
-            return Threshold(settings, rows, team)
+            return Threshold(settings, rows, communicator)
         guarded = RedescendingThreshold if self.redescending else GuardedThreshold
-        return guarded(settings, rows, team, labels)
+        return guarded(settings, rows, communicator, labels)
 
-    def _plan(self) -> Plan:
-        return Plan(self._training_rule, self.fit_intercept, hurries=self.hessian == "auto")
+    def _plan(self) -> Configuration:
+        return Configuration(
+            self._training_rule, self.fit_intercept, accelerates=self.hessian == "auto"
+        )
 
 
 def _is_number(value: object) -> bool:
@@ -192,7 +194,7 @@ class Huber(DeltaObjective):
     array([9.5])
     """
 
-    _loss = _losses.HuberLoss()
+    _loss = losses.HuberLoss()
 
 
 class PseudoHuber(DeltaObjective):
@@ -202,7 +204,7 @@ class PseudoHuber(DeltaObjective):
     array([6.])
     """
 
-    _loss = _losses.PseudoHuberLoss()
+    _loss = losses.PseudoHuberLoss()
 
 
 class LogCosh(DeltaObjective):
@@ -212,7 +214,7 @@ class LogCosh(DeltaObjective):
     array([799.3069])
     """
 
-    _loss = _losses.LogCoshLoss()
+    _loss = losses.LogCoshLoss()
 
 
 class SmoothL1(DeltaObjective):
@@ -225,7 +227,7 @@ class SmoothL1(DeltaObjective):
     array([9.])
     """
 
-    _loss = _losses.HuberLoss()
+    _loss = losses.HuberLoss()
     _per_delta = True
 
 
@@ -238,7 +240,7 @@ class Tukey(DeltaObjective):
     array([6., 6.])
     """
 
-    _loss = _losses.TukeyLoss()
+    _loss = losses.TukeyLoss()
 
 
 class Cauchy(DeltaObjective):
@@ -250,7 +252,7 @@ class Cauchy(DeltaObjective):
     array([0.3466])
     """
 
-    _loss = _losses.CauchyLoss()
+    _loss = losses.CauchyLoss()
 
 
 class AutoRobust(Objective):
@@ -268,8 +270,8 @@ class AutoRobust(Objective):
         sample = Sample(len(rows.labels), rows.weights, ALONE, PROBE_SIZE)
         return Mixture(rows, ALONE, summarise(rows.labels, rows.weights, sample, ALONE))
 
-    def _plan(self) -> Plan:
-        return Plan(Mixture, self.fit_intercept, hurries=True)
+    def _plan(self) -> Configuration:
+        return Configuration(Mixture, self.fit_intercept, accelerates=True)
 
 
 OBJECTIVES: dict[str, type[Objective]] = {

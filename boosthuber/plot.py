@@ -18,7 +18,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 if TYPE_CHECKING:
-    from boosthuber.estimator.regressor import RobustBoostRegressor
+    from boosthuber.regressor import RobustBoostRegressor
 
 _GOOD, _BAD = "#0072b2", "#d55e00"
 

@@ -15,8 +15,8 @@ import pytest
 from problems import features, standard
 
 import boosthuber
+from boosthuber._comparison.corruptions import KINDS, corrupt
 from boosthuber.cli import main
-from boosthuber.comparison.corruptions import KINDS, corrupt
 
 QUICK = [
     "--boosters",

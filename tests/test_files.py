@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from boosthuber.comparison.cells import Spelling
-from boosthuber.comparison.datasets import InputError
+from boosthuber._files.cells import Spelling
+from boosthuber._tables.datasets import InputError
 
-files = pytest.importorskip("boosthuber.comparison.files", exc_type=ImportError)
+files = pytest.importorskip("boosthuber._files.reading", exc_type=ImportError)
 
 ROWS = 150
 rng = np.random.default_rng(0)

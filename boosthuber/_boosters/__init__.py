@@ -1,0 +1,1 @@
+"""All that is known or guessed about XGBoost and LightGBM."""

@@ -1,0 +1,1 @@
+"""One trainer, one cross-fit, and what the estimator builds from them."""

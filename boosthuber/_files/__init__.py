@@ -1,0 +1,1 @@
+"""Reading CSV, TSV, Parquet and xlsx files."""

@@ -1,0 +1,1 @@
+"""Stateless formulas: losses and links."""

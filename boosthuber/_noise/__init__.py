@@ -1,0 +1,1 @@
+"""The one model of good and bad labels."""

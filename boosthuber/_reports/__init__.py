@@ -1,0 +1,1 @@
+"""Results as terminal text, HTML pages and CSV files."""

@@ -1,0 +1,1 @@
+"""Checked arrays, quantiles, samples, sums across workers, and compilation."""

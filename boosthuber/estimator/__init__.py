@@ -1,1 +1,0 @@
-"""The parts of `RobustBoostRegressor`, the scikit-learn estimator around either booster."""
