@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from boosthuber._boosters.callers import xgboost_communicator
 from boosthuber._boosters.calls import is_native, read_call
 from boosthuber._noise.labels import summarise
 from boosthuber._training.derivatives import quiet_overflow
 from boosthuber._utilities.arrays import Array, Rows, blocks, residuals
-from boosthuber._utilities.communicator import ALONE, Communicator, xgboost_communicator
+from boosthuber._utilities.communicator import ALONE, Communicator
 from boosthuber._utilities.sample import Sample
 
 NAME = "robust_error"

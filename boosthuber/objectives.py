@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from boosthuber._boosters.calls import Runs
+from boosthuber._boosters.callers import refuse_lightgbm_on_dask
+from boosthuber._boosters.serving import Runs
 from boosthuber._formulas import losses
 from boosthuber._noise.labels import LabelSummary, summarise
 from boosthuber._training.derivatives import (
@@ -21,7 +22,8 @@ from boosthuber._training.derivatives import (
     write_derivatives,
 )
 from boosthuber._training.mixture import Mixture
-from boosthuber._training.run import PROBE_SIZE, Configuration
+from boosthuber._training.probe import PROBE_SIZE
+from boosthuber._training.run import Configuration
 from boosthuber._training.thresholds import (
     GuardedThreshold,
     Hessian,
@@ -31,6 +33,7 @@ from boosthuber._training.thresholds import (
 )
 from boosthuber._utilities.arrays import Rows, check_rows, require_finite
 from boosthuber._utilities.communicator import ALONE, Communicator
+from boosthuber._utilities.formats import FORMAT, require_known_format
 from boosthuber._utilities.sample import Sample
 from boosthuber.metrics import LightGBMMetric, XGBoostMetric
 
@@ -50,7 +53,7 @@ class Objective(ABC):
 
     def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Derivatives:
         """Answer a booster. XGBoost looks for the name `sample_weight`; LightGBM counts three."""
-        return self._runs.serve(self._plan(), first, second, sample_weight)
+        return self._runs.serve(self._configuration(), first, second, sample_weight)
 
     def loss(self, y_true: ArrayLike, y_pred: ArrayLike) -> NDArray[np.float64]:
         """Return the loss of each row. An adaptive δ comes from these residuals alone.
@@ -112,6 +115,21 @@ class Objective(ABC):
         # Not `get_params`: the boosters would pass `objective__delta` on as an unknown parameter.
         return replace(self)
 
+    def __deepcopy__(self, memo: object) -> Self:
+        # LightGBM copies its parameters on the client, before any worker starts. An error raised
+        # on the workers can leave one of them waiting for ever on another's closed socket.
+        refuse_lightgbm_on_dask()
+        return replace(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        settings = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
+        return {"format": FORMAT, **settings}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        require_known_format(state)
+        settings = {f.name: state[f.name] for f in fields(self) if f.init}
+        self.__dict__.update(settings, _runs=Runs())
+
     def _rule_for(self, rows: Rows) -> Rule:
         rule = self._pure_rule(rows)
         rule.update(rows, Round())
@@ -121,7 +139,7 @@ class Objective(ABC):
     def _pure_rule(self, rows: Rows) -> Rule: ...
 
     @abstractmethod
-    def _plan(self) -> Configuration: ...
+    def _configuration(self) -> Configuration: ...
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -177,7 +195,7 @@ class DeltaObjective(Objective):
         guarded = RedescendingThreshold if self.redescending else GuardedThreshold
         return guarded(settings, rows, communicator, labels)
 
-    def _plan(self) -> Configuration:
+    def _configuration(self) -> Configuration:
         return Configuration(
             self._training_rule, self.fit_intercept, accelerates=self.hessian == "auto"
         )
@@ -270,7 +288,7 @@ class AutoRobust(Objective):
         sample = Sample(len(rows.labels), rows.weights, ALONE, PROBE_SIZE)
         return Mixture(rows, ALONE, summarise(rows.labels, rows.weights, sample, ALONE))
 
-    def _plan(self) -> Configuration:
+    def _configuration(self) -> Configuration:
         return Configuration(Mixture, self.fit_intercept, accelerates=True)
 
 

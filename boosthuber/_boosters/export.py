@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boosthuber._formulas.links import Link
+from boosthuber._training.intercept import MAX_REQUESTS
+from boosthuber._utilities.arrays import Array
+
 if TYPE_CHECKING:
     import lightgbm
     import xgboost
+
+# By whether the prediction is the exponential of the trees' sum.
+_XGBOOST_OBJECTIVES = {
+    False: {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}},
+    True: {"name": "count:poisson", "poisson_regression_param": {"max_delta_step": "0.7"}},
+}
 
 
 def make_portable(model: "lightgbm.Booster | lightgbm.LGBMRegressor") -> "lightgbm.Booster":
@@ -26,59 +36,98 @@ def make_portable(model: "lightgbm.Booster | lightgbm.LGBMRegressor") -> "lightg
             "model must be a lightgbm.Booster or a fitted LGBMRegressor, "
             f"got {type(model).__name__}"
         )
-    return lightgbm.Booster(model_str=_as_regression(booster.model_to_string()))
+    text = booster.model_to_string()
+    if "\nobjective=" not in text:
+        text = _ready_for_refit(_labelled(text, "regression"))
+    return lightgbm.Booster(model_str=text)
 
 
-def _as_regression(text: str) -> str:
-    text = text.replace("\n[objective: custom]\n", "\n[objective: regression]\n")
-    if "\nobjective=" in text:
-        return text
-    return text.replace("\nfeature_names=", "\nobjective=regression\nfeature_names=", 1)
+def _labelled(text: str, objective: str) -> str:
+    text = re.sub(r"^\[objective: .*\]$", f"[objective: {objective}]", text, flags=re.MULTILINE)
+    text = re.sub(r"^objective=.*\n", "", text, count=1, flags=re.MULTILINE)
+    return text.replace("\nfeature_names=", f"\nobjective={objective}\nfeature_names=", 1)
 
 
-def rescale_lightgbm(
-    booster: "lightgbm.Booster", rounds: int, offset: float, factor: float
-) -> "lightgbm.Booster":
-    """Return the first `rounds` as a model that predicts `offset + factor * prediction`."""
+def _ready_for_refit(text: str) -> str:
+    """Give each tree that carries the offset the shrinkage with which `refit` keeps it.
+
+    `refit` moves a leaf toward its residual times the tree's shrinkage, so that must be the share
+    of the remaining distance that the tree covers. Predictions do not depend on it.
+    """
+    values, counts = (
+        [np.array(line.split(), np.float64) for line in re.findall(f"\n{name}=(.*)", text)]
+        for name in ("leaf_value", "leaf_count")
+    )
+    means = np.array(
+        [
+            np.average(v, weights=c + 1) if len(c) > 1 else v[0]
+            for v, c in zip(values, counts, strict=True)
+        ]
+    )
+    remaining = means[::-1].cumsum()[::-1]
+    trees = iter(range(len(means)))
+
+    def shrinkage(line: re.Match[str]) -> str:
+        k = next(trees)
+        if not (abs(means[k]) > values[k].std() and remaining[k]):
+            return line[0]
+        return f"shrinkage={float(np.clip(means[k] / remaining[k], 0, 1))!r}"
+
+    text = re.sub(r"^shrinkage=.*$", shrinkage, text, count=MAX_REQUESTS, flags=re.MULTILINE)
+    # The trees' lengths in bytes have changed, and LightGBM reads a model without them too.
+    return re.sub(r"^tree_sizes=.*\n", "", text, count=1, flags=re.MULTILINE)
+
+
+def rescale_lightgbm(booster: "lightgbm.Booster", rounds: int, link: Link) -> "lightgbm.Booster":
+    """Return the first `rounds`, trained from 0, as a model of `link.labels(prediction)`."""
     import lightgbm
 
     shifted: set[str] = set()
 
     def rescale(line: re.Match[str]) -> str:
         name = line[1]
-        values = np.array(line[2].split(), np.float64) * factor
-        if name != "leaf_coeff" and name not in shifted:  # the first tree carries the offset
-            values += offset
+        values = np.array(line[2].split(), np.float64) * link.unit
+        if name == "split_gain":
+            values = _gains(values * link.unit)
+        elif name != "leaf_coeff" and name not in shifted:  # the first tree carries the offset
+            values += link.centre
             shifted.add(name)
         return f"{name}={' '.join(map(repr, values.tolist()))}"
 
     text = booster.model_to_string(num_iteration=rounds)
-    outputs = r"^(leaf_value|internal_value|leaf_const|leaf_coeff)=(.*)$"
+    outputs = r"^(leaf_value|internal_value|leaf_const|leaf_coeff|split_gain)=(.*)$"
     text = re.sub(outputs, rescale, text, flags=re.MULTILINE)
-    # The trees' lengths in bytes have changed, and LightGBM reads a model without them too.
-    text = re.sub(r"^tree_sizes=.*\n", "", text, count=1, flags=re.MULTILINE)
-    return lightgbm.Booster(model_str=_as_regression(text))
+    objective = "poisson" if link.log else "regression"
+    return lightgbm.Booster(model_str=_ready_for_refit(_labelled(text, objective)))
 
 
-def rescale_xgboost(
-    booster: "xgboost.Booster", rounds: int, offset: float, factor: float
-) -> "xgboost.Booster":
-    """Return the first `rounds`, trained from 0, as a model of `offset + factor * prediction`."""
+def _gains(values: Array) -> Array:
+    """Both boosters keep gains in float32, and LightGBM ignores a split that has none."""
+    limits = np.finfo(np.float32)
+    return np.where(values > 0, values.clip(float(limits.tiny), float(limits.max) / 2), values)
+
+
+def rescale_xgboost(booster: "xgboost.Booster", rounds: int, link: Link) -> "xgboost.Booster":
+    """Return the first `rounds`, trained from 0, as a model of `link.labels(prediction)`."""
     import xgboost
 
+    rounds = min(rounds, booster.num_boosted_rounds())
     model: dict[str, Any] = json.loads(booster[:rounds].save_raw("json"))
-    trees = model["learner"]["gradient_booster"]
+    learner = model["learner"]
+    trees = learner["gradient_booster"]
     for tree in trees.get("gbtree", trees)["model"]["trees"]:
         # A leaf keeps its output where other nodes keep their threshold.
         tree["split_conditions"] = [
-            value * factor if child == -1 else value
+            value * link.unit if child == -1 else value
             for value, child in zip(tree["split_conditions"], tree["left_children"], strict=True)
         ]
-        tree["base_weights"] = [value * factor for value in tree["base_weights"]]
-    parameters = model["learner"]["learner_model_param"]
+        tree["base_weights"] = [value * link.unit for value in tree["base_weights"]]
+        tree["loss_changes"] = _gains(np.array(tree["loss_changes"]) * link.unit**2).tolist()
+    learner["objective"] = _XGBOOST_OBJECTIVES[link.log]
+    parameters = learner["learner_model_param"]
     listed = parameters["base_score"].startswith("[")  # from XGBoost 3.1, one value per target
     # XGBoost 2 silently misreads more digits than it writes itself.
-    digits, exponent = f"{offset:.8E}".split("E")
+    digits, exponent = f"{float(link.labels(np.zeros(1))[0]):.8E}".split("E")
     start = f"{digits}E{int(exponent)}"
     parameters["base_score"] = f"[{start}]" if listed else start
     return xgboost.Booster(model_file=bytearray(json.dumps(model), "utf-8"))

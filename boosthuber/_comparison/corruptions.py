@@ -26,6 +26,18 @@ def _sentinel(y: Floats, clean: Floats, rng: Generator) -> Floats:
     return np.full_like(y, 10.0**digits - 1)
 
 
+def _slips(y: Floats, clean: Floats, rng: Generator) -> Floats:
+    return y * rng.choice([0.01, 0.1, 10, 100, 1000], y.size)
+
+
+def _mixed(y: Floats, clean: Floats, rng: Generator) -> Floats:
+    """Two fifths slips, and a fifth each of sentinels, zeros and other rows' labels."""
+    kinds = ("slips", "slips", "sentinel", "zero", "swap")
+    return np.choose(
+        rng.integers(len(kinds), size=y.size), [LABEL_FAULTS[kind](y, clean, rng) for kind in kinds]
+    )
+
+
 LABEL_FAULTS: dict[str, LabelFault] = {
     "noise": lambda y, clean, rng: y + rng.normal(0, 10 * clean.std(), y.size),
     "shift": lambda y, clean, rng: y + rng.uniform(3, 8, y.size) * clean.std(),
@@ -38,6 +50,8 @@ LABEL_FAULTS: dict[str, LabelFault] = {
     "decimal": lambda y, clean, rng: y * 10.0 ** rng.choice([-2, -1, 1, 2], y.size),
     "offset": lambda y, clean, rng: y - 2 * clean.std(),
     "spikes": lambda y, clean, rng: y + 3 * clean.std() * rng.standard_cauchy(y.size),
+    "slips": _slips,
+    "mixed": _mixed,
 }
 FEATURE_FAULT = "features"
 KINDS = (*LABEL_FAULTS, FEATURE_FAULT)

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from boosthuber._boosters.export import rescale_lightgbm, rescale_xgboost
 from boosthuber._estimation.data import Data
+from boosthuber._formulas.links import Link
 from boosthuber._utilities.arrays import Array
 
 
@@ -107,7 +108,7 @@ class LightGBM(Library):
         return np.asarray(model.predict(X, start_iteration=first, num_iteration=rounds - first))
 
     def booster(self, model: Any, rounds: int, offset: float, factor: float) -> Any:
-        return rescale_lightgbm(model.booster_, rounds, offset, factor)
+        return rescale_lightgbm(model.booster_, rounds, Link(centre=offset, unit=factor))
 
     def without_objective(self, model: Any) -> Any:
         return model.set_params(objective="regression")
@@ -161,7 +162,7 @@ class XGBoost(Library):
         return np.asarray(model.predict(X, iteration_range=(first, rounds)), np.float64)
 
     def booster(self, model: Any, rounds: int, offset: float, factor: float) -> Any:
-        return rescale_xgboost(model.get_booster(), rounds, offset, factor)
+        return rescale_xgboost(model.get_booster(), rounds, Link(centre=offset, unit=factor))
 
     def without_objective(self, model: Any) -> Any:
         # Not `set_params`, which would also reset the fitted booster's start.

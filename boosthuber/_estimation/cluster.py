@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 from distributed import default_client
 
+from boosthuber._boosters.callers import xgboost_communicator
+from boosthuber._boosters.traits import LIGHTGBM, XGBOOST
 from boosthuber._estimation.boosters import LightGBM
 from boosthuber._estimation.data import SAMPLE_SIZE, Data, InMemory, take_rows
 from boosthuber._estimation.training import Recorder, Trainer
 from boosthuber._training.run import Configuration
 from boosthuber._utilities.arrays import Array, check_weights
-from boosthuber._utilities.communicator import Communicator, xgboost_communicator
+from boosthuber._utilities.communicator import Communicator
 from boosthuber._utilities.sample import draw
 from boosthuber.metrics import PERCENT, row_errors
 from boosthuber.objectives import Objective
@@ -174,22 +176,20 @@ class _ClusterRecorder(Recorder):
     """Each worker unpickles its own copy. The first of them sends the history to the actor."""
 
     def __init__(self, plan: Configuration, exchange: Any, has_collective: bool) -> None:
-        super().__init__(plan)
+        super().__init__(plan, XGBOOST if has_collective else LIGHTGBM)
         self._exchange, self._has_collective = exchange, has_collective
-        self._communicator: Communicator | None = None
 
-    def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> tuple[Array, Array]:
-        if self._communicator is None:
-            collective = self._has_collective
-            self._communicator = (
-                xgboost_communicator()
-                if collective
-                else _ExchangeCommunicator(self._exchange, len(first))
-            )
-        derivatives = self._runs.serve(self._plan, first, second, sample_weight, self._communicator)
-        if self._communicator.rank == 0:
-            self._exchange.record(self._runs.latest[0].report()).result()
-        return derivatives
+    def _join(self, rows: int) -> Communicator:
+        collective = self._has_collective
+        joined = (
+            xgboost_communicator() if collective else _ExchangeCommunicator(self._exchange, rows)
+        )
+        self._rank = joined.rank
+        return joined
+
+    def _record(self, entry: tuple[float, float]) -> None:
+        if self._rank == 0:
+            self._exchange.record(entry).result()
 
     def history(self) -> list[tuple[float, float]]:
         return list(self._exchange.history().result())

@@ -19,7 +19,7 @@ class Data(NamedTuple):
 
     X: Any
     y: Any
-    weights: Any | None
+    weights: Any | None = None
 
     def only(self, mask: Any) -> "Data":
         """Give all other rows a weight of zero, which spares a copy of the features."""

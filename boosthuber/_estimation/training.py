@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boosthuber._boosters.calls import Runs
+from boosthuber._boosters.serving import SingleRun as Recorder
+from boosthuber._boosters.traits import LIGHTGBM, XGBOOST
 from boosthuber._estimation.boosters import Library, Stopping
 from boosthuber._estimation.data import Data, InMemory, take_rows
 from boosthuber._training.run import Configuration
@@ -28,25 +29,6 @@ class Trained(NamedTuple):
     """The validation score of every round that was tried; empty without validation."""
     history: Array
     """The scale and the bad share of each round that is used, as two columns."""
-
-
-class Recorder:
-    """An objective for exactly one run, which notes the statistics of each round."""
-
-    def __init__(self, plan: Configuration) -> None:
-        self._plan, self._runs = plan, Runs()
-        self._history: list[tuple[float, float]] = []
-
-    def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> tuple[Array, Array]:
-        derivatives = self._runs.serve(self._plan, first, second, sample_weight)
-        self._history.append(self._runs.latest[0].report())
-        return derivatives
-
-    def __deepcopy__(self, memo: object) -> "Recorder":
-        return self  # LightGBM trains with a deep copy of its parameters
-
-    def history(self) -> list[tuple[float, float]]:
-        return self._history
 
 
 @dataclass(frozen=True)
@@ -98,13 +80,20 @@ class Trainer:
         return Trained(model, rounds, predict, scores, history[:rounds])
 
     def _plan(self, objective: Objective) -> Configuration:
-        plan = objective._plan()
+        plan = objective._configuration()
         accelerates = plan.accelerates and not self.library.drops_trees
-        return replace(plan, starts=False, accelerates=accelerates, single_run=True)
+        return replace(plan, starts=False, accelerates=accelerates)
 
     @contextmanager
     def _recording(self, objective: Objective | None, data: Data) -> Iterator[Recorder | None]:
-        yield Recorder(self._plan(objective)) if objective else None
+        yield (
+            Recorder(
+                self._plan(objective),
+                LIGHTGBM if type(self.library).__name__ == "LightGBM" else XGBOOST,
+            )
+            if objective
+            else None
+        )
 
     def _fit(
         self, model: Any, objective: Objective | None, data: Data, validation: Data | None

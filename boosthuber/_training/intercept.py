@@ -11,15 +11,11 @@ from boosthuber._noise.labels import LabelSummary
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.sample import uniform_table
 
-_MAX_REQUESTS = 12  # two as a rule; more while a schedule changes the learning rate
+MAX_REQUESTS = 12  # two as a rule; more while a schedule changes the learning rate
 _ADVICE = (
     "Use boosthuber.RobustBoostRegressor, which centres the labels itself, or set the start "
     "with base_score (XGBoost) or init_score (LightGBM)."
 )
-
-
-def is_default_start(prediction: float, xgboost: bool) -> bool:
-    return prediction == (0.5 if xgboost else 0.0)
 
 
 class Start:
@@ -61,7 +57,7 @@ class Start:
     def observe(self, before: Array, now: Array) -> None:
         """Follow the start on a sample of the predictions. Raise if it failed or was lost."""
         if self.done:
-            if self._needed and self._fell_back(before, now):
+            if self.fell_back(before, now):
                 raise ValueError(
                     "The predictions fell back toward the booster's default start, as happens "
                     "when dart drops the trees that carry the labels' offset. "
@@ -72,7 +68,7 @@ class Start:
         self._remaining = float(errors.mean())
         close = abs(self._remaining) <= (0.1 if self._requests == 1 else 2) * self._spread
         self.done = close and np.abs(errors).max() <= 6 * self._spread
-        if not self.done and (self._requests == _MAX_REQUESTS or np.array_equal(before, now)):
+        if not self.done and (self._requests == MAX_REQUESTS or np.array_equal(before, now)):
             self.done = True
             if self._needed:
                 raise ValueError(
@@ -81,7 +77,7 @@ class Start:
                     f"rows for a split, max_delta_step, quantised gradients, or dart. {_ADVICE}"
                 )
 
-    def _fell_back(self, before: Array, now: Array) -> bool:
+    def fell_back(self, before: Array, now: Array) -> bool:
         """Whether every sampled row moved toward the origin, and by more than the labels spread."""
         toward_origin = (now - before) * np.sign(self._origin - self._centre)
-        return bool(toward_origin.min() > self._spread)
+        return self._needed and bool(toward_origin.min() > self._spread)

@@ -1,19 +1,20 @@
-"""What float32 labels and predictions allow, and the factor that keeps XGBoost splitting."""
+"""What float32 labels and predictions allow, and the factor that keeps a booster splitting."""
 
 import numpy as np
 
 from boosthuber._noise.labels import LabelSummary
-from boosthuber._utilities.arrays import Array, refuse
+from boosthuber._training.probe import Probe
+from boosthuber._training.traits import Traits
 
-_XGBOOST_MIN_GAIN = 1e-6  # XGBoost drops splits that gain less, whatever `gamma` is
-_XGBOOST_MAX_SPREAD = 1e14  # its gains, sums of squares, are float32
-_LIGHTGBM_INFINITY = np.float32(1e38)  # what LightGBM stores for an infinite label
+_LEAST_RESIDUAL = 0.003  # of the labels' spread; finer fits are not worth the regularisers
+# The bar on a split's gain, in squared typical residuals, is the rows per leaf into this number,
+_ROWS_PER_LEAF = 200
+_LOWEST_BAR, _HIGHEST_BAR = 0.5, 6  # but within these limits.
 
 
-def require_representable(labels: LabelSummary, xgboost: bool) -> None:
-    steps_needed = 16 if xgboost else 2  # XGBoost also keeps its predictions in float32
-    too_fine = 0 < labels.spread < steps_needed * float(np.spacing(np.float32(abs(labels.centre))))
-    if too_fine or (xgboost and labels.spread > _XGBOOST_MAX_SPREAD):
+def require_representable(labels: LabelSummary, traits: Traits) -> None:
+    step = float(np.spacing(np.float32(abs(labels.centre))))
+    if 0 < labels.spread < traits.float32_steps * step or labels.spread > traits.max_spread:
         raise ValueError(
             f"Labels near {labels.centre:g} with a spread of {labels.spread:g} are beyond the "
             "booster's float32 arithmetic. Centre and scale them, or use "
@@ -21,16 +22,16 @@ def require_representable(labels: LabelSummary, xgboost: bool) -> None:
         )
 
 
-def refuse_stored_infinity(labels: Array) -> None:
-    if len(labels) and max(labels.max(), -labels.min()) == _LIGHTGBM_INFINITY:
-        refuse(np.abs(labels) == _LIGHTGBM_INFINITY, "y_true", "finite (LightGBM stored ±1e38)")
-
-
-def xgboost_gain(typical_residual: float, leaves_per_row: float) -> float:
-    """Return the least factor for gradient and Hessian at which real splits pass the fixed bar.
+def gain_factor(traits: Traits, labels: LabelSummary, probe: Probe) -> float:
+    """Return the least factor for gradient and Hessian at which real splits pass `min_gain`.
 
     A larger one would switch off `reg_lambda` and `min_child_weight` more than it must. At this
     one the bar itself stands in for them, the more so the smaller the last tree's leaves were.
     """
-    bar = min(max(200 * leaves_per_row, 0.5), 6) * typical_residual**2
-    return min(max(1.0, _XGBOOST_MIN_GAIN / bar), 1e30)
+    least = _LEAST_RESIDUAL * labels.spread
+    if not least or traits.min_gain <= _LOWEST_BAR * least**2:
+        return 1.0
+    typical = max(probe.sample.quantile(np.abs(probe.residuals), 0.5), least)
+    leaves_per_row = probe.count_leaves() / probe.sample.size * probe.sample.share
+    bar = min(max(_ROWS_PER_LEAF * leaves_per_row, _LOWEST_BAR), _HIGHEST_BAR) * typical**2
+    return min(max(1.0, traits.min_gain / bar), 1e30)

@@ -1,0 +1,31 @@
+"""The traits of the two boosters, and how to tell which of them is calling."""
+
+import math
+
+import numpy as np
+
+from boosthuber._training.traits import Traits
+from boosthuber._utilities.arrays import Array
+
+LIGHTGBM = Traits(
+    default_start=0.0,
+    moves_without_split=False,
+    counts_rows_by_hessian=True,
+    min_gain=0.0,
+    float32_steps=2,
+    max_spread=math.inf,
+)
+# XGBoost keeps its predictions and its gains, which are sums of squares, in float32.
+XGBOOST = Traits(
+    default_start=0.5,
+    moves_without_split=True,
+    counts_rows_by_hessian=False,
+    min_gain=1e-6,
+    float32_steps=16,
+    max_spread=1e14,
+)
+
+
+def guess_traits(predictions: Array) -> Traits:
+    """XGBoost passes float32 predictions, and LightGBM float64 ones."""
+    return XGBOOST if predictions.dtype == np.float32 else LIGHTGBM

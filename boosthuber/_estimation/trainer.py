@@ -1,0 +1,120 @@
+"""The one trainer: a single boosting run of any recipe, in either booster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boosthuber._boosters.library import Library, Stopping
+from boosthuber._boosters.registry import library_named
+from boosthuber._estimation.data import Data
+from boosthuber._estimation.recipes import Recipe
+from boosthuber._formulas.links import Link
+from boosthuber._utilities.arrays import Array
+
+
+class Trees(NamedTuple):
+    """A trained booster and the link that turns its raw sums into label units."""
+
+    library: str
+    booster: Any
+    rounds: int
+    """How many of its rounds are used."""
+    link: Link
+
+    def predict(self, X: Any) -> Array:
+        return self.link.labels(library_named(self.library).predict(self.booster, X, self.rounds))
+
+    def export(self) -> Any:
+        return library_named(self.library).export(self.booster, self.rounds, self.link)
+
+
+class Trained(NamedTuple):
+    trees: Trees
+    scores: Array
+    """The validation score of every round that was tried; empty without validation."""
+    history: Array
+    """The raw scale and the bad share of each round that is used, as two columns."""
+
+
+class Validation(NamedTuple):
+    rows: Data
+    errors: Callable[[Array, Array], Array]
+    """From labels and predictions, both in label units, to each row's error."""
+
+    def score(self, predictions: Array) -> float:
+        errors, weights = self.errors(self.rows.y, predictions), self.rows.weights
+        return float(errors.mean() if weights is None else errors @ weights / weights.sum())
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Trains on rows in memory."""
+
+    library: Library
+    max_rounds: int
+    patience: int
+    tol: float = 0.0
+
+    def train(
+        self,
+        recipe: Recipe,
+        data: Data,
+        validation: Validation | None = None,
+        rounds: int | None = None,
+        callbacks: Sequence[Any] = (),
+    ) -> Trained:
+        """Train at most `rounds`, and keep those up to the best on `validation`."""
+        rounds = rounds or self.max_rounds
+        with self._objective(recipe, data) as objective:
+            wrapper = self.library.configured(objective, rounds, own_start=recipe.link is None)
+            booster, scores = self._fit(wrapper, recipe, data, validation, callbacks)
+            history = np.reshape(getattr(objective, "history", list)(), (-1, 2))
+        if len(scores):
+            rounds = int(np.nan_to_num(scores, nan=np.inf).argmin()) + 1
+        trees = Trees(self.library.name, booster, rounds, recipe.link or Link())
+        return Trained(trees, scores, history[:rounds])
+
+    @contextmanager
+    def _objective(self, recipe: Recipe, data: Data) -> Iterator[Any]:
+        yield recipe.objective
+
+    def _fit(
+        self,
+        wrapper: Any,
+        recipe: Recipe,
+        data: Data,
+        validation: Validation | None,
+        callbacks: Sequence[Any],
+    ) -> tuple[Any, Array]:
+        scores: list[float] = []
+        stopping = None
+        if validation is not None:
+
+            def score(outputs: Array) -> float:
+                scores.append(validation.score(in_label_units(recipe, outputs)))
+                return scores[-1]
+
+            X, y, _ = validation.rows
+            stopping = Stopping(X, targets(recipe, y), score, self.patience, self.tol)
+        y = targets(recipe, data.y)
+        booster = self.library.fit(wrapper, data.X, y, data.weights, stopping, callbacks)
+        return booster, np.array(scores)
+
+
+def targets(recipe: Recipe, labels: Array) -> Array:
+    """Return the labels as the booster gets them."""
+    if recipe.link is None:
+        return labels
+    return labels * np.exp(-recipe.link.centre) if recipe.exponentiates else recipe.link.raw(labels)
+
+
+def in_label_units(recipe: Recipe, outputs: Array) -> Array:
+    """The inverse of `targets`, for the booster's own predictions."""
+    if recipe.link is None:
+        return outputs
+    if recipe.exponentiates:
+        return outputs * np.exp(recipe.link.centre)
+    return recipe.link.labels(outputs)

@@ -1,0 +1,42 @@
+"""The scale on which trees are added up, and the way back to label units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from boosthuber._utilities.arrays import Array
+
+_LARGEST_RAW = 1e30  # keeps absurd labels inside float32
+_LARGEST_LOG = 700  # whose exponential float64 still holds
+
+
+class Link(NamedTuple):
+    """raw = (y - centre) / unit, or with `log` the same of ln(max(y + shift, floor)).
+
+    It works in float64, before a booster rounds the labels to float32.
+
+    >>> Link(log=True, centre=np.log(100)).labels(np.array([0, np.log(3)])).round(9)
+    array([100., 300.])
+    """
+
+    log: bool = False
+    centre: float = 0.0
+    unit: float = 1.0
+    floor: float = 1e-300
+    shift: float = 0.0
+
+    def raw(self, labels: Array) -> Array:
+        if self.log:
+            labels = np.log(np.maximum(labels + self.shift, self.floor))
+        with np.errstate(over="ignore"):
+            return ((labels - self.centre) / self.unit).clip(-_LARGEST_RAW, _LARGEST_RAW)
+
+    def labels(self, raw: Array) -> Array:
+        values = self.centre + self.unit * raw.astype(np.float64)
+        return np.exp(values.clip(max=_LARGEST_LOG)) - self.shift if self.log else values
+
+    def times(self, factor: float) -> "Link":
+        """Return the link whose labels are `factor` times this one's."""
+        if self.log:
+            return self._replace(centre=self.centre + float(np.log(factor)))
+        return self._replace(centre=self.centre * factor, unit=self.unit * factor)
