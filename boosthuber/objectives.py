@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from boosthuber._boosters.callers import refuse_lightgbm_on_dask
 from boosthuber._boosters.serving import Runs
 from boosthuber._formulas import losses
+from boosthuber._formulas.links import Link
 from boosthuber._noise.labels import LabelSummary, summarise
 from boosthuber._training.derivatives import (
     Round,
@@ -21,20 +22,19 @@ from boosthuber._training.derivatives import (
     quiet_overflow,
     write_derivatives,
 )
-from boosthuber._training.mixture import Mixture
-from boosthuber._training.probe import PROBE_SIZE
+from boosthuber._training.mixture import Mixture, MixtureStep
+from boosthuber._training.probe import Probe
 from boosthuber._training.run import Configuration
 from boosthuber._training.thresholds import (
-    GuardedThreshold,
+    DeltaChoices,
     Hessian,
-    RedescendingThreshold,
-    Settings,
     Threshold,
+    ThresholdStep,
+    TrainingThreshold,
 )
 from boosthuber._utilities.arrays import Rows, check_rows, require_finite
-from boosthuber._utilities.communicator import ALONE, Communicator
+from boosthuber._utilities.communicator import ALONE
 from boosthuber._utilities.formats import FORMAT, require_known_format
-from boosthuber._utilities.sample import Sample
 from boosthuber.metrics import LightGBMMetric, XGBoostMetric
 
 Derivatives = tuple[NDArray[np.float32], NDArray[np.float32]]
@@ -68,7 +68,7 @@ class Objective(ABC):
         with quiet_overflow():
             for target, column in zip(rows.targets(), columns(values), strict=True):
                 r = np.subtract(target.predictions, target.labels, dtype=np.float64)
-                column[:] = self._rule_for(target).losses(r, target)
+                column[:] = self._pure_step(target).losses(r, target)
         return values
 
     def gradient_hessian(
@@ -85,7 +85,7 @@ class Objective(ABC):
             for target, g, h in zip(
                 rows.targets(), columns(gradient), columns(hessian), strict=True
             ):
-                write_derivatives(self._rule_for(target), target, g, h)
+                write_derivatives(self._pure_step(target), target, g, h)
         return gradient, hessian
 
     def xgboost_metric(self) -> XGBoostMetric:
@@ -130,13 +130,8 @@ class Objective(ABC):
         settings = {f.name: state[f.name] for f in fields(self) if f.init}
         self.__dict__.update(settings, _runs=Runs())
 
-    def _rule_for(self, rows: Rows) -> Rule:
-        rule = self._pure_rule(rows)
-        rule.update(rows, Round())
-        return rule
-
     @abstractmethod
-    def _pure_rule(self, rows: Rows) -> Rule: ...
+    def _pure_step(self, rows: Rows) -> MixtureStep | ThresholdStep: ...
 
     @abstractmethod
     def _configuration(self) -> Configuration: ...
@@ -179,21 +174,20 @@ class DeltaObjective(Objective):
         """Whether the pull of far rows fades, which makes the loss non-convex."""
         return self._loss.redescending
 
-    def _settings(self) -> Settings:
+    def _choices(self) -> DeltaChoices:
         delta, alpha = (None if x is None else float(x) for x in (self.delta, self.alpha))
-        return Settings(self._loss, delta, alpha, self.hessian, self._per_delta)
+        return DeltaChoices(self._loss, delta, alpha, self.hessian, self._per_delta)
 
-    def _pure_rule(self, rows: Rows) -> Rule:
-        return Threshold(self._settings(), rows, ALONE)
+    def _pure_step(self, rows: Rows) -> ThresholdStep:
+        return Threshold(self._choices(), rows, ALONE).update(rows)
 
-    def _training_rule(self, rows: Rows, communicator: Communicator, labels: LabelSummary) -> Rule:
-        settings = self._settings()
+    def _training_rule(self, rows: Rows, probe: Probe, labels: LabelSummary, link: Link) -> Rule:
+        choices = self._choices()
         if self.fit_intercept:
-            settings = settings._replace(per_delta=False)
+            choices = choices._replace(per_delta=False)
         elif self.hessian != "auto":
-            return Threshold(settings, rows, communicator)
-        guarded = RedescendingThreshold if self.redescending else GuardedThreshold
-        return guarded(settings, rows, communicator, labels)
+            return Threshold(choices, rows, probe.communicator)
+        return TrainingThreshold(choices, rows, probe, labels, link)
 
     def _configuration(self) -> Configuration:
         return Configuration(
@@ -284,9 +278,12 @@ class AutoRobust(Objective):
     True
     """
 
-    def _pure_rule(self, rows: Rows) -> Rule:
-        sample = Sample(len(rows.labels), rows.weights, ALONE, PROBE_SIZE)
-        return Mixture(rows, ALONE, summarise(rows.labels, rows.weights, sample, ALONE))
+    def _pure_step(self, rows: Rows) -> MixtureStep:
+        probe = Probe(rows, ALONE)
+        labels = summarise(rows.labels, rows.weights, probe.sample, ALONE)
+        if not np.isfinite(probe.first).all():
+            require_finite(rows.predictions, "y_pred")
+        return Mixture(rows, probe, labels, Link()).update(rows, Round(probe.first))
 
     def _configuration(self) -> Configuration:
         return Configuration(Mixture, self.fit_intercept, accelerates=True)

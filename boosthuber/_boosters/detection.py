@@ -41,6 +41,6 @@ def _jumped(run: Run, probed: Array) -> bool:
     """Whether most rows moved further than any tree on the last gradients would take them."""
     few = slice(None, None, len(probed) // _JUMP_ROWS + 1)
     before = run.probe.latest[few]
-    requests = np.maximum(np.abs(before - run.probe.labels[few]), run.rule.scale)
+    requests = np.maximum(np.abs(before - run.probe.labels[few]), run.scale)
     longest = _LONGEST_STEP * (run.learning_rate.value or 1) * requests
     return 2 * np.count_nonzero(np.abs(probed[few] - before) > longest) > len(before)

@@ -1,63 +1,60 @@
-"""The density of bad labels, learned as a histogram over the label itself."""
+"""The density of bad labels: a histogram over the label itself, whatever the features are."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._noise.bins import Grid, PredictionBins
-from boosthuber._utilities.arrays import Array
+from boosthuber._noise import settings
+from boosthuber._utilities.arrays import Array, hypot
 
 # Quantiles at which bins meet: 32 equal bins, with finer ones in both tails.
 _EDGES = np.r_[0, 0.004, 0.012, np.arange(1, 32) / 32, 0.988, 0.996, 1]
-_PARTS = 4  # of the rows, by prediction
-_FIRST_GUESS = 0.02
-_MAX_SHARE = 0.45
-_SPARE, _LEAST_SPARE = 0.1, 0.0015  # spread like all labels, so that no bin is ruled out for good
-_MOST_OVER_ELSEWHERE = 1.85
+PARTS = 4  # of the rows, by prediction, among which suspects must be spread
 
 
-class BadLabels:
-    """How many of the sampled rows in each bin of the label are bad."""
+class Contamination(NamedTuple):
+    """The bins are on the scale asinh((y - centre) / spread), where far faults span few of them."""
 
-    def __init__(self, labels: Array, counts: Array, centre: float) -> None:
+    centre: float
+    spread: float
+    edges: Array
+    """In label units, between the bins."""
+    widths: Array
+    shares: Array
+    """Of all rows: those that are bad and lie in each bin."""
+
+    @classmethod
+    def guess(cls, labels: Array, counts: Array, centre: float, spread: float) -> "Contamination":
         order = labels.argsort()
         cumulative = counts[order].cumsum()
-        at_edges = order[cumulative.searchsorted(_EDGES * cumulative[-1] * (1 - 1e-9))]
-        edges = np.unique(labels[at_edges]).astype(np.float64)
-        widths = np.diff(edges) if len(edges) > 1 else np.zeros(1)
+        edges = np.unique(labels[order[cumulative.searchsorted(_EDGES * cumulative[-1] * (1 - 1e-9))]])
+        widths = np.diff(np.arcsinh((edges - centre) / spread)) if len(edges) > 1 else np.ones(1)
+        shares = np.bincount(edges[1:-1].searchsorted(labels, "right"), counts, len(widths))
+        return cls(centre, spread, edges[1:-1], widths, shares * (settings.FIRST_GUESS / cumulative[-1]))
 
-        self.grid = Grid(centre)
-        self._bin_of_cell = self.grid.bins(edges[1:-1])
-        self.widths = widths[self._bin_of_cell].clip(max=1e38).astype(np.float32)
-        self.cells = self.grid.cells(labels)
-        self._bins, self._counts = self._bin_of_cell[self.cells], counts
-        self._all_labels = np.bincount(self._bins, counts, len(widths)) / cumulative[-1]
-        self.share = _FIRST_GUESS
-        self._shares = self.share * self._all_labels
+    @property
+    def share(self) -> float:
+        return float(self.shares.sum())
 
-    def odds(self) -> Array:
-        """Return, over `grid`, the bad rows' share in the label's bin over the good rows' share."""
-        return self._odds().astype(np.float32).take(self._bin_of_cell)
+    def bins(self, labels: Array) -> Array:
+        return self.edges.searchsorted(labels, "right")
 
-    def _odds(self) -> Array:
-        return np.maximum(self._shares, 1e-6) / (1 - self.share)
+    def spans(self, labels: Array, bins: Array) -> Array:
+        """Return the width, in label units, over which the bin's share is spread at each label."""
+        return self.widths.take(bins) * hypot(labels - self.centre, self.spread)
 
-    def learn(self, misfit: Array, levels: PredictionBins) -> Array:
-        """Take two EM steps and return each row's probability of being good.
+    def log_prior_odds(self) -> Array:
+        return np.log(self.shares / (1 - self.share))
 
-        `misfit` is one over the probability of the label's bin if the row is good.
-        """
-        bins = len(self._shares)
-        parts = levels.equal_parts(_PARTS).astype(np.intp)
-        sizes = np.bincount(parts, self._counts, _PARTS)
-        places = parts * bins + self._bins
-        for _ in range(2):
-            good = 1 / (1 + misfit * self._odds().take(self._bins))
-            found = np.bincount(places, self._counts * (1 - good), _PARTS * bins)
-            shares = _believable(found.reshape(_PARTS, bins), sizes)
-            spare = _SPARE * shares.sum() + _LEAST_SPARE
-            shares = (1 - _SPARE) * shares + spare * self._all_labels
-            self.share = min(float(shares.sum()), _MAX_SHARE)
-            self._shares = shares * (self.share / shares.sum())
-        return good
+    def learned(self, bins: Array, parts: Array, counts: Array, bad: Array) -> "Contamination":
+        """Return the histogram of the rows, each counted by its probability of being `bad`."""
+        size = len(self.shares)
+        found = np.bincount(parts * size + bins, counts * bad, PARTS * size).reshape(PARTS, size)
+        shares = _believable(found, np.bincount(parts, counts, PARTS))
+        # A little is spread over all bins, so that none is ruled out for good.
+        spare = settings.SPARE * shares.sum() + settings.LEAST_BAD_SHARE
+        shares = shares + spare / size
+        return self._replace(shares=shares * min(1, settings.MAX_BAD_SHARE / shares.sum()))
 
 
 def _believable(found: Array, sizes: Array) -> Array:
@@ -72,6 +69,5 @@ def _believable(found: Array, sizes: Array) -> Array:
         return shares
     densest = (found / np.maximum(sizes, 1e-30)[:, None]).argmax(axis=0)
     elsewhere = everywhere - found[densest, np.arange(len(densest))]
-    return np.asarray(
-        np.minimum(shares, _MOST_OVER_ELSEWHERE * elsewhere / (sizes.sum() - sizes[densest]))
-    )
+    most = settings.MOST_OVER_ELSEWHERE * elsewhere / (sizes.sum() - sizes[densest])
+    return np.minimum(shares, most)

@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boosthuber._noise import settings
 from boosthuber._utilities.arrays import Array, require_finite
-from boosthuber._utilities.communicator import Communicator
+from boosthuber._utilities.communicator import ALONE, Communicator
 from boosthuber._utilities.quantiles import quantile
 from boosthuber._utilities.sample import Sample
-
-_FEWEST_DIFFERENT = 5  # fewer rows off an otherwise constant label are taken for errors
-_MANY_TIES = 0.25
 
 
 class LabelSummary(NamedTuple):
@@ -34,11 +32,21 @@ def summarise(
     if spread == 0:
         spread = _spread_of_the_rest(labels, weights, centre, communicator)
     others, gap = distances > 0, 0.0
-    if sample.size - np.count_nonzero(others) >= max(_MANY_TIES * sample.size, 10):
+    if sample.size - np.count_nonzero(others) >= max(settings.MANY_TIES * sample.size, 2 * settings.FEWEST_REPEATS):
         gap = spread
-        if np.count_nonzero(others) >= _FEWEST_DIFFERENT:
+        if np.count_nonzero(others) >= settings.FEWEST_DIFFERENT:
             gap = quantile(distances[others], 0.75, sample.counts()[others])
     return LabelSummary(centre, spread, gap)
+
+
+def summarise_sample(labels: Array, counts: Array) -> LabelSummary:
+    return summarise(labels, counts, Sample(len(labels), counts, ALONE, len(labels)), ALONE)
+
+
+def capped(counts: Array) -> Array:
+    """Return the weights with none so large that its one row would stand for the noise."""
+    typical = np.median(counts[counts > 0]) if counts.any() else 0
+    return np.minimum(counts, typical * max(settings.HEAVIEST_ROW * len(counts), 10))
 
 
 def _spread_of_the_rest(
@@ -50,6 +58,6 @@ def _spread_of_the_rest(
     mass = np.ones(len(logs)) if weights is None else weights[off]
     sums = np.array([len(labels), len(logs), mass.sum(), (mass * logs).sum()], np.float64)
     rows, different, total, log_sum = communicator.allreduce(sums)
-    if different < min(_FEWEST_DIFFERENT, rows / 10):
+    if different < min(settings.FEWEST_DIFFERENT, rows / 10):
         return 0.0
     return float(np.exp(log_sum / total))

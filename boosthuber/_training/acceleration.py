@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boosthuber._formulas.losses import clipped
-from boosthuber._training.derivatives import Adjustment, Rule, new_derivatives, write_derivatives
+from boosthuber._training.derivatives import Adjustment, Step, new_derivatives, write_derivatives
 from boosthuber._training.learning_rate import Positions
 from boosthuber._training.probe import Probe
 from boosthuber._utilities.arrays import Array, Rows
@@ -37,7 +37,7 @@ class Acceleration:
         self._remembered = False
 
     @staticmethod
-    def limits(probe: Probe, rule: Rule, rate: float | None) -> Limits | None:
+    def limits(probe: Probe, step: Step, rate: float | None) -> Limits | None:
         """Return this round's longest requests, or None if no group is being held back.
 
         No row may go faster than the fastest leaf in which several rows, and a third of all, are
@@ -46,11 +46,11 @@ class Acceleration:
         """
         factor = _GROWTH / (rate or np.inf)
         requests = (probe.before - probe.latest) * factor
-        if max(requests.max(), -requests.min()) <= rule.least_request:
+        if max(requests.max(), -requests.min()) <= step.least_request:
             return None
         probed, r = Rows(probe.labels, probe.latest), probe.residuals
         g, h = new_derivatives(probed)
-        write_derivatives(rule, probed, g, h)
+        write_derivatives(step, probed, g, h)
         held_back = np.sort(
             requests[(requests * np.sign(r) > 0) & (np.abs(g / h) < 0.9 * np.abs(r))]
         )

@@ -16,34 +16,39 @@ Adjustment = Callable[[slice, Array, Array, Array], None]
 class Round(NamedTuple):
     """What a rule knows about the round. The defaults are those of a call outside training."""
 
+    probed: Array
+    """The predictions of the probe's rows."""
+    number: int = 0
     progress: float = math.inf
     """The sum of the learning rates so far."""
     gain: float = 1.0
     """By how much a factor or large weights have weakened the booster's regularisers."""
     counts_rows: bool = False
-    """True while far groups may be under way in LightGBM, which counts rows by Hessian."""
+    """True while far groups may be under way in a booster that counts rows by Hessian."""
+
+
+class Step(Protocol):
+    """How one round treats one target's rows. It never changes."""
+
+    @property
+    def scale(self) -> float:
+        """δ, or the noise scale."""
+
+    @property
+    def least_request(self) -> float:
+        """A lower bound on |gradient / Hessian| over rows that ask for less than their residual."""
+
+    @property
+    def bad_share(self) -> float:
+        """The estimated share of bad labels; NaN if the rule has none."""
+
+    def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
+        """Write the unweighted derivatives of one block."""
 
 
 class Rule(Protocol):
-    """How one target's rows are treated, given statistics of the current residuals."""
-
-    scale: float
-    """δ, or the noise scale, in label units."""
-    least_request: float
-    """A lower bound on |gradient / Hessian| over rows that ask for less than their residual."""
-    bad_share: float
-    """The estimated share of bad labels; NaN if the rule has none."""
-
-    def update(self, rows: Rows, now: Round) -> None:
-        """Refresh the statistics."""
-
-    def write(
-        self, r: Array, labels: Array, predictions: Array, gradient: Array, hessian: Array
-    ) -> None:
-        """Write the unweighted derivatives of one block."""
-
-    def losses(self, r: Array, rows: Rows) -> Array:
-        """Return the float64 loss of each row."""
+    def update(self, rows: Rows, now: Round) -> Step:
+        """Take this round's statistics, and return its step."""
 
 
 def quiet_overflow() -> np.errstate:
@@ -63,7 +68,7 @@ def columns(values: Array) -> list[Array]:
 
 
 def write_derivatives(
-    rule: Rule,
+    step: Step,
     rows: Rows,
     gradient: Array,
     hessian: Array,
@@ -75,7 +80,7 @@ def write_derivatives(
         labels, predictions = rows.labels[block], rows.predictions[block]
         g, h = gradient[block], hessian[block]
         r = residuals(predictions, labels, rows)
-        rule.write(r, labels, predictions, g, h)
+        step.write(r, predictions, g, h)
         if adjust:
             adjust(block, r, g, h)
         if gain != 1:

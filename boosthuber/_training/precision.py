@@ -32,6 +32,6 @@ def gain_factor(traits: Traits, labels: LabelSummary, probe: Probe) -> float:
     if not least or traits.min_gain <= _LOWEST_BAR * least**2:
         return 1.0
     typical = max(probe.sample.quantile(np.abs(probe.residuals), 0.5), least)
-    leaves_per_row = probe.count_leaves() / probe.sample.size * probe.sample.share
+    leaves_per_row = len(probe.leaf_sizes()) / probe.sample.size * probe.sample.share
     bar = min(max(_ROWS_PER_LEAF * leaves_per_row, _LOWEST_BAR), _HIGHEST_BAR) * typical**2
     return min(max(1.0, traits.min_gain / bar), 1e30)

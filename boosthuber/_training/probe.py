@@ -6,12 +6,12 @@ from boosthuber._utilities.arrays import Array, Rows
 from boosthuber._utilities.communicator import Communicator
 from boosthuber._utilities.sample import Sample
 
-PROBE_SIZE = 16_384
+PROBE_SIZE = 8192
 
 
 class Probe:
     def __init__(self, rows: Rows, communicator: Communicator) -> None:
-        self._communicator = communicator
+        self.communicator = communicator
         self.sample = Sample(len(rows.labels), rows.weights, communicator, PROBE_SIZE)
         self.labels = self.sample.take(rows.labels)
         self.first = self.before = self.latest = self.sample.take(rows.predictions)
@@ -26,7 +26,7 @@ class Probe:
         if probed.min() != probed.max():
             return None
         different = np.array([np.count_nonzero(predictions != probed[0])], np.int64)
-        return None if self._communicator.allreduce(different)[0] else float(probed[0])
+        return None if self.communicator.allreduce(different)[0] else float(probed[0])
 
     @property
     def residuals(self) -> Array:
@@ -37,7 +37,7 @@ class Probe:
         """By how much the moves of rows in one leaf can differ."""
         return 2 * float(np.spacing(np.abs(self.latest).max()))
 
-    def count_leaves(self) -> int:
-        """Return the number of distinct moves, which is about the last tree's number of leaves."""
-        moves = np.sort(self.latest - self.before)
-        return 1 + int(np.count_nonzero(np.diff(moves) > self.rounding))
+    def leaf_sizes(self) -> Array:
+        """Return the sampled rows in each of the last tree's leaves, told apart by their moves."""
+        steps = np.diff(np.sort(self.latest - self.before))
+        return np.diff([-1, *np.flatnonzero(steps > self.rounding), len(steps)])

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from boosthuber._formulas.links import Link
 from boosthuber._noise.labels import LabelSummary, summarise
 from boosthuber._training.acceleration import Acceleration
 from boosthuber._training.derivatives import (
@@ -15,27 +16,35 @@ from boosthuber._training.derivatives import (
     Rule,
     write_derivatives,
 )
-from boosthuber._training.intercept import Start
+from boosthuber._training.intercept import Intercept
 from boosthuber._training.learning_rate import LearningRate, Positions
+from boosthuber._training.leaves import LeafSizes
 from boosthuber._training.precision import gain_factor, require_representable
 from boosthuber._training.probe import Probe
-from boosthuber._training.thresholds import NORMAL_MAD
 from boosthuber._training.traits import Traits
 from boosthuber._utilities.arrays import Array, Rows
 from boosthuber._utilities.communicator import Communicator
+from boosthuber._utilities.quantiles import NORMAL_MAD
 
 _FAR = 4  # standard deviations, beyond which a δ-based fit reports a row as bad
+_HEAVY_WEIGHT = 10  # a mean weight from which the booster's regularisers start to lose their hold
+_ROUNDS_TO_ACCELERATE = 3  # before which a far group has not shown itself by its moves
+# Progress counts the first rate until the real one is known, and no more than the second: far
+# groups need some rounds to get under way, however long each step is.
+_USUAL_RATE, _FASTEST_RATE = 0.1, 0.15
 
 
 @dataclass(frozen=True)
 class Configuration:
     """What an objective wants from a training run."""
 
-    make_rule: Callable[[Rows, Communicator, LabelSummary], Rule]
+    make_rule: Callable[[Rows, Probe, LabelSummary, Link], Rule]
     starts: bool
     """Move from the booster's default start to the labels, and make up for their units."""
     accelerates: bool
     """Lengthen the steps of far groups."""
+    link: Link = Link()
+    """From the labels and predictions that the booster passes back to the user's units."""
 
 
 def _add_request(offset: float, block: slice, r: Array, gradient: Array, hessian: Array) -> None:
@@ -56,11 +65,13 @@ class Run:
         self._progress = np.inf if self.probe.origin is None else 0.0
         self._is_off = configuration.starts or configuration.accelerates
         self._accelerating = False
-        self.intercept: Start | None = None
+        self.intercept: Intercept | None = None
         if configuration.starts and self.probe.origin == traits.default_start:
             require_representable(self._labels, traits)
-            self.intercept = Start(self._labels, traits.default_start, traits.moves_without_split)
-        self.rule = configuration.make_rule(rows, communicator, self._labels)
+            self.intercept = Intercept(self._labels, traits, self.probe.sample)
+        self._rule = configuration.make_rule(rows, self.probe, self._labels, configuration.link)
+        self._leaves = LeafSizes()
+        self.scale, self._bad_share = 0.0, math.nan
 
     @property
     def starting(self) -> bool:
@@ -72,12 +83,15 @@ class Run:
             self.intercept.observe(self.probe.latest, probed)
         self.probe.advance(probed)
         self.learning_rate.measure(predictions)
-        self._progress += min(self.learning_rate.value or 0.1, 0.15)
+        self._progress += min(self.learning_rate.value or _USUAL_RATE, _FASTEST_RATE)
 
     def write(self, rows: Rows, gradient: Array, hessian: Array) -> None:
         """Write this round's derivatives."""
         if self.intercept and self.starting:
-            self._write_start(self.intercept, rows, gradient, hessian)
+            start, factor = self.intercept.step(self.learning_rate.value)
+            write_derivatives(start, rows, gradient, hessian, gain=factor)
+            self._positions.remember(rows.predictions)
+            self.learning_rate.watch(gradient, hessian)
             return
         # The rate is measured at rounds 0, 1, 2, 4 and so on, since it may have a schedule.
         watch = self._configuration.accelerates and self._rounds & (self._rounds - 1) == 0
@@ -89,15 +103,20 @@ class Run:
                 self._positions.remember(rows.predictions)
             rows = rows._replace(predictions=rows.predictions - offset)
             adjust = partial(_add_request, offset)
-        heavy = max(1, self.probe.sample.mean_weight / 10)
-        early = self._rounds < 3 and self.probe.origin is not None
+        heavy = max(1, self.probe.sample.mean_weight / _HEAVY_WEIGHT)
+        early = self._rounds < _ROUNDS_TO_ACCELERATE and self.probe.origin is not None
         counts_rows = self.traits.counts_rows_by_hessian and (self._accelerating or early)
-        self.rule.update(rows, Round(self._progress, gain * heavy, counts_rows))
+        probed = self.probe.latest - offset if offset else self.probe.latest
+        now = Round(probed, self._rounds, self._progress, gain * heavy, counts_rows)
+        step = self._rule.update(rows, now)
+        self.scale, self._bad_share = step.scale, step.bad_share
+        if not self.traits.counts_rows_by_hessian:
+            gain *= self._leaves.update(self.probe, step.bad_share)
         if self._configuration.accelerates and not offset:
-            limits = self._acceleration.limits(self.probe, self.rule, self.learning_rate.value)
+            limits = self._acceleration.limits(self.probe, step, self.learning_rate.value)
             self._accelerating = limits is not None
             adjust = self._acceleration.adjustment(rows.predictions, limits, watch)
-        write_derivatives(self.rule, rows, gradient, hessian, adjust, gain)
+        write_derivatives(step, rows, gradient, hessian, adjust, gain)
         if watch:
             self.learning_rate.watch(gradient, hessian)
         self._rounds += 1
@@ -112,25 +131,16 @@ class Run:
         if not self._is_off:
             return 0.0
         offset = self.probe.sample.quantile(self.probe.residuals, 0.5)
-        return offset if abs(offset) > max(self.rule.scale, self._labels.spread) else 0.0
-
-    def _write_start(self, start: Start, rows: Rows, gradient: Array, hessian: Array) -> None:
-        centre = rows.predictions.dtype.type(self._labels.centre)
-        at_centre = rows._replace(predictions=np.broadcast_to(centre, len(gradient)))
-        self.rule.update(at_centre, Round(self._progress))
-        gain = start.plan(self.learning_rate.value, self.probe.sample.mean_weight)
-        write_derivatives(self.rule, at_centre, gradient, hessian, start.adjust, gain)
-        self._positions.remember(rows.predictions)
-        self.learning_rate.watch(gradient, hessian)
+        return offset if abs(offset) > max(self.scale, self._labels.spread) else 0.0
 
     def report(self) -> tuple[float, float]:
         """Return this round's δ or noise scale, and its estimate of the share of bad labels."""
-        share = self.rule.bad_share
+        share = self._bad_share
         if math.isnan(share):
             distances = np.abs(self.probe.residuals)
             far = distances > _FAR * self.probe.sample.quantile(distances, 0.5) / NORMAL_MAD
             share = float(np.average(far, weights=self.probe.sample.weights))
-        return self.rule.scale, share
+        return self.scale, share
 
     def _gain(self) -> float:
         if not self._configuration.starts:

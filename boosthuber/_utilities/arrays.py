@@ -32,6 +32,12 @@ def blocks(count: int) -> Iterator[slice]:
     return (slice(first, first + BLOCK) for first in range(0, count, BLOCK))
 
 
+def hypot(values: Array, floor: float) -> Array:
+    """`np.hypot` for a positive `floor`, several times faster and as safe from overflow."""
+    sizes = np.abs(values)
+    return np.maximum(sizes, floor * np.sqrt(1 + (sizes / floor).clip(max=1e150) ** 2))
+
+
 def as_floats(values: ArrayLike, name: str) -> Array:
     """Return `values` as float32 or float64, without a copy if they are one of the two."""
     try:

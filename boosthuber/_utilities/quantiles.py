@@ -10,7 +10,9 @@ import math
 import numpy as np
 
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.compiled import compiled
 
+NORMAL_MAD = 0.6745  # the median size of a standard normal
 _SORT_BELOW = 4096
 _TIE = 1e-12  # relative slack within which a cumulative weight counts as landing on the share
 
@@ -53,11 +55,35 @@ def _narrowed(
     return values, weights, target
 
 
-def grouped_quantiles(values: Array, groups: Array, share: float, weights: Array) -> Array:
-    """Return the quantile of each group. `groups` holds uint8 codes from 0, none of them unused."""
-    order = values.argsort()
-    order = order.take(groups.take(order).argsort(kind="stable"))
-    totals = np.bincount(groups, weights)
-    targets = totals.cumsum() - (1 - share + 1e-7) * totals
-    cumulative = weights.take(order).cumsum(dtype=np.float64)
-    return values.take(order.take(cumulative.searchsorted(targets), mode="clip"))
+@compiled
+def run_medians(values: Array, weights: Array, bounds: Array) -> Array:
+    """Return the lower weighted median of each run of rows between two neighbouring `bounds`."""
+    values, weights = values.copy(), weights.copy()
+    medians = np.empty(len(bounds) - 1)
+    for k in range(len(medians)):
+        first, end = bounds[k], bounds[k + 1]
+        wanted = weights[first:end].sum() * (0.5 - _TIE)
+        while True:  # quickselect, with the rows below the pivot moved to the front
+            pivot = values[(first + end) // 2]
+            middle, below, equal = first, 0.0, 0.0
+            for i in range(first, end):
+                value, weight = values[i], weights[i]
+                values[i], weights[i] = values[middle], weights[middle]
+                values[middle], weights[middle] = value, weight
+                middle += value < pivot
+                below += weight * (value < pivot)
+                equal += weight * (value == pivot)
+            if below >= wanted and middle > first:
+                end = middle
+                continue
+            wanted -= below + equal
+            first = last = middle
+            for i in range(middle, end):
+                value = values[i]
+                values[last], weights[last] = value, weights[i]
+                last += value > pivot
+            end = last
+            if wanted <= 0 or end == first:
+                break
+        medians[k] = pivot
+    return medians

@@ -44,7 +44,7 @@ class Sample:
                 if everyone
                 else "y_true must have at least one row"
             )
-        self.mean_weight = float(mass / everyone)
+        self.total_weight, self.mean_weight = float(mass), float(mass / everyone)
         complete = everyone <= (limit or size)
         self._rows: Array | None
         if complete:

@@ -1,0 +1,52 @@
+"""Each label is good or bad: the one model behind training, flags, totals and intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from boosthuber._noise.contamination import Contamination
+from boosthuber._noise.good import GoodLabels
+from boosthuber._noise.shape import LabelShape, among
+from boosthuber._utilities.arrays import Array
+
+CERTAIN = 20.0  # the least log odds of a placeholder, and negated those of a real point mass
+_DISTANCES = np.geomspace(2, 1e4, 80)  # in widths: where the limits of good labels are looked for
+
+
+class NoiseModel(NamedTuple):
+    shape: LabelShape
+    good: GoodLabels
+    bad: Contamination
+
+    def log_odds(self, labels: Array, predictions: Array, widening: Array | float = 1.0) -> Array:
+        """Return the log of the odds that each label is wrong."""
+        widths = self.good.widths_at(predictions) * widening
+        z = self.good.standardised(labels, self.good.centres(predictions), widths)
+        odds = self.log_odds_at(labels, z, widths)
+        odds = np.where(among(labels, self.shape.placeholders), np.maximum(odds, CERTAIN), odds)
+        return np.where(among(labels, self.shape.point_masses), -CERTAIN, odds)
+
+    def log_odds_at(self, labels: Array, z: Array, widths: Array) -> Array:
+        bins = self.bad.bins(labels)
+        spans = self.bad.spans(labels, bins) / self.good.noise(labels, z, widths)
+        return self.bad.log_prior_odds().take(bins) + log_misfits(self.good.log_density(z), spans)
+
+    def limits(self, predictions: Array, widening: float = 1.0) -> tuple[Array, Array]:
+        """Return the lowest and the highest label that is more likely good than bad."""
+        centres = self.good.centres(predictions)[:, None, None]
+        widths = widening * self.good.widths_at(predictions)[:, None, None]
+        z = np.array([-_DISTANCES, _DISTANCES])
+        labels = self.good.labels_at(z, centres, widths)
+        wrong = self.log_odds_at(labels, z, widths) > 0
+        wrong[..., -1] = True
+        low, high = np.take_along_axis(labels, wrong.argmax(axis=2)[..., None], 2)[..., 0].T
+        return low, high
+
+
+def log_misfits(log_densities: Array, spans: Array) -> Array:
+    """Return minus the log of the probability of each label's bin, if the label is good.
+
+    The bins' `spans` are in widths. A narrower one counts as one width, or a value that is merely
+    repeated would be evidence against itself.
+    """
+    return -log_densities - np.log(np.maximum(spans, 1))

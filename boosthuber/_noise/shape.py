@@ -1,0 +1,76 @@
+"""What the labels alone show: a grid, real point masses, and values that look like placeholders."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from boosthuber._noise import settings
+from boosthuber._utilities.arrays import Array
+
+
+class LabelShape(NamedTuple):
+    step: float
+    """The spacing of the grid on which most labels lie; 0 if there is none."""
+    point_masses: Array
+    """Repeated values that are real: zeros, a floor, a cap. They are never called wrong."""
+    placeholders: Array
+    """Repeated values that are cut off from a many-valued rest, such as -99."""
+    commonest: float
+    """The share of the commonest label."""
+
+    def continuous(self, labels: Array) -> Array:
+        """Return a mask of the labels that are neither."""
+        return ~(among(labels, self.point_masses) | among(labels, self.placeholders))
+
+    def with_real(self, values: Array) -> "LabelShape":
+        """Return the shape in which these placeholders are point masses after all."""
+        rest = np.setdiff1d(self.placeholders, values)
+        return self._replace(point_masses=np.union1d(self.point_masses, values), placeholders=rest)
+
+
+def among(labels: Array, values: Array) -> Array:
+    return np.isin(labels, values) if len(values) else np.zeros(labels.shape, bool)
+
+
+def shape_of(labels: Array, counts: Array) -> LabelShape:
+    values, inverse, rows = np.unique(labels, return_inverse=True, return_counts=True)
+    shares = np.bincount(inverse, counts) / counts.sum()
+    step = _grid_step(values, shares, rows)
+    many_valued = len(values) >= settings.MANY_VALUES
+    repeated = many_valued & (rows >= settings.FEWEST_REPEATS)
+    cut_off = repeated & _cut_off(values, shares, step) if repeated.any() else repeated
+
+    least = np.full(len(values), np.inf if step else settings.POINT_MASS_SHARE)
+    least[[0, -1]] = settings.CAP_SHARE
+    zero = values == 0
+    real = (shares > 0.5) | (repeated & ~cut_off & ~zero & (shares >= least))
+    if zero.any():
+        beside = shares[(values > 0) & (values <= step)].sum()
+        real |= zero & (shares >= settings.REAL_ZERO_SHARE)
+        real |= zero & (beside >= settings.ZERO_NEIGHBOURS * shares)
+    return LabelShape(step, values[real], values[cut_off & ~real], float(shares.max()))
+
+
+def _grid_step(values: Array, shares: Array, rows: Array) -> float:
+    """Return the typical distance between the common values, if they hold most of the labels."""
+    common = (shares >= settings.GRID_VALUE_SHARE) & (rows >= settings.FEWEST_REPEATS)
+    if np.count_nonzero(common) < 2:
+        return 0.0
+    # The commonest value is left out: a point mass beside continuous labels makes no grid.
+    mode = shares.max()
+    if shares[common].sum() - mode < settings.GRID_COVERAGE * (1 - mode):
+        return 0.0
+    gaps, weights = np.diff(values[common]), np.minimum(shares[common][1:], shares[common][:-1])
+    order = gaps.argsort()
+    return float(gaps[order][weights[order].cumsum().searchsorted(weights.sum() / 2)])
+
+
+def _cut_off(values: Array, shares: Array, step: float) -> Array:
+    """Return which values have few other labels near them, and lie beyond the bulk."""
+    below = np.concatenate([[0], shares.cumsum()])
+    # Without the commonest value, which may be the placeholder itself.
+    others = np.where(np.arange(len(shares)) == shares.argmax(), 0, shares).cumsum()
+    low, centre, high = values[others.searchsorted(np.array([0.25, 0.5, 0.75]) * others[-1])]
+    reach = np.maximum(settings.NEIGHBOURHOOD * np.abs(values - centre), step)
+    near = below[values.searchsorted(values + reach, "right")] - below[values.searchsorted(values - reach)]
+    return (near - shares < settings.CUT_OFF * shares) & ((values < low) | (values > high))

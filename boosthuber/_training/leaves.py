@@ -1,0 +1,33 @@
+"""Leaves large enough for good labels to outvote bad ones, in a booster that allows one row.
+
+XGBoost's `min_child_weight` and `reg_lambda` are in units of the Hessian, so shrinking gradient and
+Hessian alike makes its leaves larger. That must not come on top of limits that the user has set,
+which an objective is not told. But no leaf is smaller than they allow, so the trees show them.
+"""
+
+import math
+
+import numpy as np
+
+from boosthuber._noise import settings
+from boosthuber._training.probe import Probe
+
+
+class LeafSizes:
+    def __init__(self) -> None:
+        self._factor = 1.0
+        self._lightest = math.inf  # the least Hessian that a leaf has had, about
+
+    def update(self, probe: Probe, bad_share: float) -> float:
+        """Take in the last tree, and return this round's factor for gradient and Hessian."""
+        rows = probe.sample.size / probe.sample.share
+        wanted = min(1 + settings.LEAF_GROWTH * bad_share, rows / settings.SMALL_TABLE_LEAVES)
+        if not wanted > 1:  # also if the rule has no bad share
+            self._factor = 1.0
+            return 1.0
+        in_doubt = self._lightest > settings.DEFAULT_LEAF >= 1 / probe.sample.share / wanted
+        if in_doubt:
+            smallest = float(np.min(probe.leaf_sizes())) / probe.sample.share
+            self._lightest = min(self._lightest, smallest * self._factor)
+        self._factor = min(1.0, max(self._lightest / settings.DEFAULT_LEAF, 1) / wanted)
+        return self._factor
