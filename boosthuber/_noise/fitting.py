@@ -105,7 +105,7 @@ class NoiseFitter:
             for _ in range(settings.EM_STEPS):
                 trust = 1 / (1 + misfits * np.exp(bad.log_prior_odds()).take(rows.label_bins))
                 bad = bad.learned(rows.label_bins, rows.parts, bins.counts, 1 - trust)
-        if_bad = bad.shares.take(rows.label_bins) / np.maximum(rows.spans, noise)
+        if_bad = bad.shares.take(rows.label_bins) / np.maximum(rows.spans, settings.NARROWEST_BIN * noise)
         densities = if_bad + (1 - bad.share) * np.exp(log_densities) / noise
         likelihood = bins.counts @ np.log(densities + np.finfo(float).tiny) / bins.total
         everyone = self._first_trust.copy()

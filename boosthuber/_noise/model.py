@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boosthuber._noise import settings
 from boosthuber._noise.contamination import Contamination
 from boosthuber._noise.good import GoodLabels
 from boosthuber._noise.shape import LabelShape, among
@@ -46,7 +47,7 @@ class NoiseModel(NamedTuple):
 def log_misfits(log_densities: Array, spans: Array) -> Array:
     """Return minus the log of the probability of each label's bin, if the label is good.
 
-    The bins' `spans` are in widths. A narrower one counts as one width, or a value that is merely
+    The bins' `spans` are in widths. A narrower one counts as wider, or a value that is merely
     repeated would be evidence against itself.
     """
-    return -log_densities - np.log(np.maximum(spans, 1))
+    return -log_densities - np.log(np.maximum(spans, settings.NARROWEST_BIN))

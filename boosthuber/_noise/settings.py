@@ -42,6 +42,7 @@ MAX_BAD_SHARE = 0.45  # the majority is right
 LEAST_BAD_SHARE = 0.0005  # so that one wild label among clean ones can be called wrong
 SPARE = 0.05  # of the bad share, spread over all bins so that none is ruled out for good
 MOST_OVER_ELSEWHERE = 1.85  # faults ignore the features, so suspects at one level count little
+NARROWEST_BIN = 1.0  # widths of the noise; see `log_misfits`
 BAD_SHARE_COST = 0.1  # nats per row and unit share: a histogram fits anything, so it must pay
 EM_STEPS = 3  # of the histogram for each fit of the good labels; they cost little beside it
 FIRST_PASSES = 5  # of both, so that the model has settled before the first tree
