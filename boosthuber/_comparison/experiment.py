@@ -18,6 +18,7 @@ PRESCIENT = "prescient"
 BUILT_INS = ("L2", "L1", "default Huber", "tuned Huber")
 DEFAULT_KINDS = ("noise", "shift", "tenfold", "sign", "sentinel", "swap", "features")
 MOST_REPEATS = 100
+_LARGEST = 1e30  # keeps absurd labels inside the boosters' float32
 _TUNED_DELTAS = (0.1, 0.3, 1.0)  # in robust standard deviations of the labels
 SETTINGS = Settings(learning_rate=0.2, max_rounds=300, patience=10)
 
@@ -109,7 +110,8 @@ def run_task(data: Dataset, trusted: Array, options: Options, task: Task) -> lis
     training = np.arange(len(y)) < 0.8 * len(y)
     centre = np.median(y[used & training])  # in float64, so that any offset is fine
     rows, validation = (
-        Rows(X[used & part], y[used & part] - centre) for part in (training, ~training)
+        Rows(X[used & part], (y[used & part] - centre).clip(-_LARGEST, _LARGEST))
+        for part in (training, ~training)
     )
 
     def fit(objective: Any) -> tuple[Model, Any]:
