@@ -2,17 +2,19 @@
 
 import argparse
 import json
+import re
 import signal
 import sys
 import threading
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
 from boosthuber import __version__
 from boosthuber._comparison.corruptions import KINDS
 from boosthuber._comparison.experiment import Options, installed_boosters
-from boosthuber._files.cells import Spelling
+from boosthuber._files.spelling import Spelling
 from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, Dataset, InputError, examples
 from boosthuber.objectives import OBJECTIVES
 
@@ -23,6 +25,7 @@ _EXAMPLE_OPTIONS = {
     "shares": [0.2],
     "repeats": 3,
 }
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,31 +37,56 @@ def _max_rows(text: str) -> int | None:
     return None if text == "all" else int(text)
 
 
+def _file_options() -> _Parser:
+    """Return the parent of every command that reads a file."""
+    parent = _Parser(add_help=False)
+    add = parent.add_argument_group("the file's columns (in any letter case)").add_argument
+    add("--target", metavar="COLUMN", help="the labels")
+    add("--drop", **_MANY, default=[], metavar="COLUMN", help="columns to leave out")
+    add("--time", metavar="COLUMN", help="the dates or numbers that put the rows in order")
+    add("--group", metavar="COLUMN", help="what rows belong together by, such as a customer")
+    add("--weight", metavar="COLUMN", help="how much each row counts")
+
+    add = parent.add_argument_group("how the file is written").add_argument
+    add("--encoding", default="utf-8", metavar="CODEC", help="such as cp1252 (default: utf-8)")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--thousands", metavar="MARK", help="the thousands separator")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    add("--missing", **_MANY, default=[], metavar="TEXT", help="more spellings of a missing value")
+    placeholder = "leave out the rows with this label, such as -99"
+    add("--missing-label", **_MANY, default=[], metavar="VALUE", help=placeholder)
+    add("--text", **_MANY, default=[], metavar="COLUMN", help="columns to take as categories")
+    return parent
+
+
+def _with_negative_values(argv: Sequence[str]) -> list[str]:
+    """Put a space before values such as -1e9 and -9,999, which argparse takes for options."""
+    return [
+        f" {word}" if re.fullmatch(r"-\d[\d.]*(,[\d.,]+|[eE][-+]?\d+)", word) else word
+        for word in argv
+    ]
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="boosthuber", description="Robust objectives for XGBoost and LightGBM.")
     parser.add_argument("--version", action="version", version=__version__)
     summary = "compare our objectives with the built-in ones, on your file or on two examples"
     command = parser.add_subparsers(required=True, metavar="compare")
-    compare = command.add_parser("compare", help=summary, description=summary)
+    compare = command.add_parser(
+        "compare", parents=[_file_options()], help=summary, description=summary
+    )
     compare.add_argument("file", nargs="?", type=Path, help="a CSV, TSV, Parquet or xlsx file")
-    compare.add_argument(
-        "--target", metavar="COLUMN", help="the labels' column, in any letter case"
-    )
-    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    compare.add_argument(
-        "--drop", **many, default=[], metavar="COLUMN", help="columns to leave out"
-    )
 
     add = compare.add_argument_group("what to compare (lists take spaces or commas)").add_argument
-    add("--boosters", **many, metavar="NAME", help="lightgbm, xgboost (default: those installed)")
+    add("--boosters", **_MANY, metavar="NAME", help="lightgbm, xgboost (default: those installed)")
     add(
         "--objectives",
-        **many,
+        **_MANY,
         metavar="NAME",
         help=f"{', '.join(OBJECTIVES)} (default: auto huber)",
     )
-    add("--corruptions", **many, metavar="KIND", help=f"{', '.join(KINDS)}, or none")
-    add("--shares", **many, metavar="FRACTION", help="of rows to spoil (default: 0.1 0.25)")
+    add("--corruptions", **_MANY, metavar="KIND", help=f"{', '.join(KINDS)}, or none")
+    add("--shares", **_MANY, metavar="FRACTION", help="of rows to spoil (default: 0.1 0.25)")
     add("--repeats", type=int, metavar="N", help="random splits to average over (default: 3)")
     add("--seed", type=int, default=0, metavar="N", help="for sample, splits and faults")
     add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one per core)")
@@ -69,14 +97,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print only a JSON list of records")
     add("--report", type=Path, metavar="FILE", help="write a self-contained HTML page")
     add("--outliers", type=Path, metavar="FILE", help="write the rows that look wrong as CSV")
-
-    add = compare.add_argument_group("how the file is written").add_argument
-    add("--encoding", default="utf-8", type=str.lower, choices=["utf-8", "latin-1", "utf-16"])
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--thousands", metavar="MARK", help="the thousands separator")
-    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
-    add("--missing", **many, default=[], metavar="TEXT", help="more spellings of a missing value")
-    add("--text", **many, default=[], metavar="COLUMN", help="columns to take as categories")
     return parser
 
 
@@ -97,20 +117,34 @@ def _options(args: argparse.Namespace) -> Options:
     return Options(**chosen)
 
 
-def _tables(args: argparse.Namespace) -> list[Dataset]:
-    if args.file is None:
-        if args.target or args.outliers or args.drop:
-            raise InputError("--target, --drop and --outliers need a file to read")
-        return examples()
-    if args.thousands and args.thousands == args.decimal:
-        raise InputError("--decimal and --thousands must differ")
-    spelling = Spelling(*(getattr(args, name) for name in Spelling._fields))
+def _read(args: argparse.Namespace, max_rows: int | None, seed: int) -> Dataset:
+    """Read `args.file` as the options of `_file_options` say."""
+    spelling = Spelling(**{field.name: getattr(args, field.name) for field in fields(Spelling)})
     try:
         from boosthuber._files.reading import read_file
-
-        return [read_file(args.file, args.target, args.drop, spelling, args.max_rows, args.seed)]
     except ModuleNotFoundError as error:
         raise InputError(f"reading files needs {error.name}: install the extra [files]") from error
+    return read_file(
+        args.file,
+        args.target,
+        args.drop,
+        spelling,
+        max_rows,
+        seed,
+        time=args.time,
+        group=args.group,
+        weight=args.weight,
+        missing_labels=args.missing_label,
+    )
+
+
+def _tables(args: argparse.Namespace) -> list[Dataset]:
+    if args.file is not None:
+        return [_read(args, args.max_rows, args.seed)]
+    for name in ("target", "drop", "time", "group", "weight", "missing_label", "outliers"):
+        if getattr(args, name):
+            raise InputError(f"--{name.replace('_', '-')} needs a file to read")
+    return examples()
 
 
 def _compare(args: argparse.Namespace) -> None:
@@ -156,7 +190,8 @@ def run() -> NoReturn:
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        _compare(_parser().parse_args(argv))
+        words = _with_negative_values(sys.argv[1:] if argv is None else argv)
+        _compare(_parser().parse_args(words))
     except (InputError, OSError) as error:
         from boosthuber._reports.terminal import printable
 

@@ -15,13 +15,8 @@ from boosthuber._comparison.screening import JUDGES, judge
 from boosthuber._comparison.verdict import decide
 from boosthuber._reports import html, terminal
 from boosthuber._reports.outputs import write_whole
-from boosthuber._tables.datasets import (
-    DEFAULT_MAX_ROWS,
-    FEWEST_ROWS,
-    Dataset,
-    InputError,
-    from_arrays,
-)
+from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, Dataset, InputError
+from boosthuber._tables.frames import from_arrays
 
 if TYPE_CHECKING:
     import pandas
@@ -112,7 +107,7 @@ def run(tables: Sequence[Dataset], options: Options, jobs: int, progress: bool) 
     studies = []
     for data in tables:
         judgement, trusted = None, np.ones(len(data.y), bool)
-        bare = data.without_cells()  # the workers need no text
+        bare = data.without_text()  # the workers need no text
         if not data.example:
             calls = [delayed(judge)(bare, j, options.boosters[0], options.seed) for j in JUDGES]
             judgement, second_opinion = run_all(

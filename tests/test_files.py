@@ -1,52 +1,26 @@
-"""Files as people save them give the clean file's table, or a message that names the cause."""
+"""Files as people save them give the clean file's rows, or a message that names the cause."""
+
+import gc
+import gzip
+import pickle
+import tempfile
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
+from saved import CLEAN, FRAME, HEADER, LINES, ROWS, as_csv, assert_clean, feature, read
 
-from boosthuber._files.cells import Spelling
-from boosthuber._tables.datasets import InputError
+from boosthuber._tables.datasets import InputError, RowCounts
 
-files = pytest.importorskip("boosthuber._files.reading", exc_type=ImportError)
-
-ROWS = 150
-rng = np.random.default_rng(0)
-FRAME = pd.DataFrame(
-    {
-        "day": pd.date_range("2024-01-01", periods=ROWS),
-        "shop": rng.choice(["Köln", "Bonn; Süd", "Ulm"], ROWS),
-        "area": np.where(np.arange(ROWS) == 9, np.nan, rng.uniform(20, 200, ROWS).round(1)),
-        "price": rng.uniform(500, 5000, ROWS).round(2),
-    }
-)
-CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
-HEADER, *LINES = CLEAN.splitlines(keepends=True)
+BODY = "".join(LINES)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="t[1].csv", target="price", max_rows=None, **spelling):
-        path = tmp_path / name
-        if callable(content):
-            content(path)
-        elif content is not None:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return files.read_file(path, target, [], Spelling(**spelling), max_rows, 0)
-
-    return read
-
-
-def assert_clean(data):
-    assert data.X.shape == (ROWS, 3)
-    assert_array_equal(data.y, FRAME["price"])
-    assert_allclose(data.X[:, 0], 1704067200 + 86400 * np.arange(ROWS), rtol=0)
-    assert_array_equal(data.X[:, 1], pd.Categorical(FRAME["shop"]).codes)
-    assert_array_equal(data.X[:, 2], FRAME["area"])
-
-
-def as_csv(frame=FRAME, **options):
-    return frame.to_csv(index=False, **options)
+def grouped(thousands, decimal):
+    text = FRAME.assign(
+        price=[f"{x:,.2f}".translate({44: thousands, 46: decimal}) for x in FRAME["price"]]
+    )
+    return as_csv(text, sep=";", decimal=decimal)
 
 
 VARIANTS = {
@@ -66,79 +40,171 @@ VARIANTS = {
     "day first": as_csv(date_format="%d.%m.%Y"),
     "month first": as_csv(date_format="%m/%d/%Y"),
     "month names": as_csv(date_format="%b %d, %Y"),
+    "both line endings": CLEAN.replace("\n", "\r\n", 40),
+    "separators after the rows alone": HEADER + BODY.replace("\n", ",\n"),
+    "spaces after separators": as_csv(quoting=1).replace('","', '", "'),
+    "details that name the target": "Report,price\nMade,today\n\n" + CLEAN,
+    "a title with a quote": '5" tiles\n' + CLEAN,
+    "units under the header": HEADER + ",,m²,EUR\n" + BODY,
+    "a footnote": CLEAN + "Source: our books\n",
+    "decimal commas": as_csv(sep=";", decimal=","),
+    "grouping commas": grouped(",", "."),
+    "grouping points": grouped(".", ","),
+    "grouping spaces": grouped("\u202f", ","),
+    "a word for missing": as_csv(na_rep="ask"),
 }
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_variants_give_the_clean_table(read, variant):
-    assert_clean(read(VARIANTS[variant]))
+def test_variants_give_the_clean_table(tmp_path, variant):
+    assert_clean(read(tmp_path, VARIANTS[variant]))
+
+
+def test_gzip(tmp_path):
+    assert_clean(read(tmp_path, gzip.compress(CLEAN.encode()), "t.csv.gz"))
 
 
 @pytest.mark.parametrize("start", [0, 2])
-def test_xlsx(read, start):
+def test_xlsx(tmp_path, start):
     pytest.importorskip("openpyxl")
 
     def write(path):
         with pd.ExcelWriter(path) as writer:
+            pd.DataFrame().to_excel(writer, sheet_name="empty")
             FRAME[["shop"]].to_excel(writer, sheet_name="cover")
-            FRAME.to_excel(writer, sheet_name="s", index=False, startrow=start)
+            FRAME.to_excel(writer, sheet_name="s", index=False, startrow=start, startcol=start)
             if start:
                 writer.sheets["s"]["A1"] = "Sales in 2024"
 
-    assert_clean(read(write, "t.xlsx"))
+    data = read(tmp_path, write, "t.xlsx")
+    assert_clean(data)
+    assert "Read only the sheet 's', one of 3." in data.notes
 
 
-def test_parquet(read):
+def as_parquet(frame):
     import duckdb
 
-    assert_clean(read(lambda path: duckdb.from_df(FRAME).to_parquet(str(path)), "t.parquet"))
+    return lambda path: duckdb.from_df(frame).to_parquet(str(path))
 
 
-def grouped(thousands, decimal):
-    text = FRAME.assign(
-        price=[f"{x:,.2f}".translate({44: thousands, 46: decimal}) for x in FRAME["price"]]
+@pytest.mark.parametrize("name", ["day", "v", "place", "cell", "c1", 'it\'s "x"); --'])
+def test_any_column_name_will_do(tmp_path, name):
+    frame = FRAME.rename(columns={"day": name})
+    assert_clean(read(tmp_path, as_parquet(frame), "t.parquet"))
+    assert_clean(read(tmp_path, as_csv(frame, date_format="%d/%m/%Y")))
+
+
+def test_a_hash_starts_no_comment(tmp_path):
+    first = np.where(np.arange(300) % 10 == 0, "#N/A", "7")
+    data = read(tmp_path, as_csv(pd.DataFrame({"a": first, "price": range(300)})))
+    assert data.counts == RowCounts(300)
+    assert data.missing_words == {"a": 30}
+
+
+def numbered(rows, notes):
+    return "n,note,price\n" + "".join(f"{k},{notes.get(k, 'x')},{k % 97}\n" for k in range(rows))
+
+
+@pytest.mark.parametrize(
+    ("notes", "message"),
+    [
+        ({200: '"big', 800: 'small"'}, "line 202 opens a quote that swallows .* line 802"),
+        ({200: '"big', 800: '"small'}, "line 202 opens a quote"),
+        ({800: '"big'}, "line 802 opens a quote"),
+        ({5: '"a\nb"', 800: "big,small"}, "line 803 has 4 cells where the header has 3"),
+        ({5: "big,small"}, "line 7 has 4 cells"),
+    ],
+)
+def test_broken_rows_are_named_by_line(tmp_path, notes, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, numbered(1000, notes))
+
+
+def test_inch_marks_and_line_breaks_lose_no_rows(tmp_path):
+    data = read(tmp_path, numbered(1000, {200: '5" tile', 500: '"a\nb, c\nd"', 800: '7" tile'}))
+    assert data.counts == RowCounts(1000)
+    assert data.text_of(np.array([800, 500]))["note"] == ['7" tile', "a\nb, c\nd"]
+    assert data.notes == ["Read 1 row with line breaks inside quotes."]
+
+
+def test_the_first_quote_may_come_late(tmp_path):
+    data = read(tmp_path, numbered(30_010, {30_000: '"a, b"'}))
+    assert data.counts == RowCounts(30_010)
+    assert data.text_of(np.array([30_000]))["note"] == ["a, b"]
+
+
+def test_short_rows_are_reported(tmp_path):
+    content = as_csv(FRAME[["price", "day", "area"]]) + "700,2024-01-01\n"
+    assert (
+        "1 row with fewer cells than the header, from row 151" in read(tmp_path, content).notes[0]
     )
-    return as_csv(text, sep=";", decimal=decimal)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "mac_roman", "gb18030"])
+def test_any_codec(tmp_path, encoding):
+    content = CLEAN.replace("Ulm", "Ulm – Ost").encode(encoding)
+    with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
+        read(tmp_path, content)
+    data = read(tmp_path, content, spelling={"encoding": encoding})
+    assert_clean(data)
+    assert "Ulm – Ost" in data.text_of(np.arange(ROWS))["shop"]
 
 
 @pytest.mark.parametrize(
-    ("content", "message", "spelling"),
-    [
-        (
-            as_csv(sep=";", decimal=","),
-            r"'price'.*'3\d+,\d+'.*--decimal ,|'price'.*--decimal ,",
-            {"decimal": ","},
-        ),
-        (grouped(",", "."), r"'price'.*--thousands ','", {"thousands": ","}),
-        (grouped(".", ","), r"'price'.*--decimal", {"thousands": ".", "decimal": ","}),
-        (grouped("\u202f", "."), r"'price'.*--thousands", {"thousands": " "}),
-        (CLEAN.encode("latin-1"), r"another encoding; pass --encoding", {"encoding": "latin-1"}),
-        (CLEAN.encode("utf-16"), r"another encoding; pass --encoding", {"encoding": "utf-16"}),
-        (as_csv(na_rep="ask"), r"'area'.*'ask'.*--missing 'ask'", {"missing": ["ask"]}),
-    ],
-    ids=["comma", "thousands", "both", "space", "latin-1", "utf-16", "word"],
+    "row", ["Total,,1,9", ",Grand total:,,9", f",,,{FRAME['price'].sum():.2f}"]
 )
-def test_message_names_the_option_that_helps(read, content, message, spelling):
-    with pytest.raises(InputError, match=message):
-        read(content)
-    assert_clean(read(content, **spelling))
+def test_a_total_is_left_out_and_said_so(tmp_path, row):
+    data = read(tmp_path, f"{CLEAN}{row}\n")
+    assert_clean(data)
+    assert data.notes == ["Skipped 1 row of totals, which leaves 150 of 151."]
 
 
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        (["1,5", "2"], r"'area'.*'1,5'.*--decimal ,"),
-        (["$5", "$7.50"], r"'area'.*'\$5'.*--text"),
-        (["12 m²", "7 m²"], r"'area'.*'12 m²'.*--text"),
-        (["950", "1.250"], r"'area'.*'1.250'.*--thousands \."),
-        (["01/02/2024", "03/04/2024"], r"'area'.*day or month first.*--date-format"),
-    ],
-)
-def test_numbers_and_dates_are_not_guessed(read, values, message):
-    content = as_csv(FRAME.assign(day=1, area=values * 75))
-    with pytest.raises(InputError, match=message):
-        read(content)
-    assert len(set(read(content, text=["AREA"]).X[:, 2])) == 2
+def test_total_may_be_a_brand(tmp_path):
+    assert read(tmp_path, as_csv(FRAME.assign(shop=["Esso", "Total"] * 75))).counts.used == ROWS
+
+
+def test_every_row_is_accounted_for(tmp_path):
+    odd = [",,,", "2024-01-01,Ulm,1,", "2024-01-01,Ulm,1,Ask For Price", "2024-01-01,Ulm,1,-99.0"]
+    odd += ["2024-01-01,Ulm,1,n.v.", ",Ulm,1,5", "2024-01-01,Ulm,,5", "Total,,,7"]
+    content = "Sales\n" + CLEAN + "\n".join(odd)
+    roles = {"time": "day", "weight": "area", "missing_labels": ["-99", "N.V."]}
+    data = read(tmp_path, content, max_rows=100, **roles)
+    assert data.counts == RowCounts(100, 1, 1, 2, 2, 1, 2, 49)
+    assert sum(data.counts) == ROWS + len(odd)
+    assert "which leaves 149 of 158" in data.notes[0]
+    assert "Skipped 1 line above the header." in data.notes
+
+
+@pytest.mark.parametrize("rows", [30, 100])
+def test_sample_keeps_each_rows_place_and_ignores_empty_rows(tmp_path, rows):
+    data = read(tmp_path, CLEAN, max_rows=rows)
+    assert data.counts == RowCounts(rows, sampled_away=ROWS - rows)
+    assert_array_equal(data.y, FRAME["price"][data.places])
+    assert_array_equal(data.X[:, 2], FRAME["area"][data.places].astype(np.float32))
+    assert data.text_of(np.array([7, 3]))["price"] == [str(data.y[7]), str(data.y[3])]
+    assert_array_equal(read(tmp_path, HEADER + ",,,\n".join(LINES), max_rows=rows).X, data.X)
+
+
+def test_roles(tmp_path):
+    data = read(tmp_path, as_csv(FRAME.assign(n=range(ROWS))), time="DAY", group="Shop", weight="N")
+    assert [found.name for found in data.features] == ["day", "area"]
+    assert_array_equal(data.time, feature(data, "day")[1])
+    assert data.time_text(data.time[1]) == "2024-01-02"
+    assert_array_equal(data.groups, pd.Categorical(FRAME["shop"]).codes)
+    assert_array_equal(data.weights, range(ROWS))
+
+
+def test_the_scratch_folder_lasts_as_long_as_the_table(tmp_path, monkeypatch):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    data = read(tmp_path, CLEAN)
+    pickle.loads(pickle.dumps(data))
+    gc.collect()
+    assert data.text_of(np.array([], int)) == {name: [] for name in FRAME}
+    del data
+    gc.collect()
+    assert list(scratch.iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -146,28 +212,27 @@ def test_numbers_and_dates_are_not_guessed(read, values, message):
     [
         (None, {}, "does not exist"),
         ("", {}, "is empty"),
+        ("\n\n", {}, "no header"),
         (HEADER, {}, "too few rows: 0"),
         (HEADER + "".join(LINES[:20]), {}, "too few rows: 20"),
         (CLEAN, {"target": "cost"}, "no column is named 'cost'.*'day', 'shop', 'area', 'price'"),
         (CLEAN, {"target": None}, "--target.*'price'"),
         (CLEAN, {"target": "shop"}, "target 'shop' holds text"),
-        (CLEAN + "2024-01-01,Ulm,1,ask\n", {}, "cannot read 'ask' in row 151"),
-        (CLEAN + "Total,,1,9\n", {}, "'day' holds dates, but cannot read 'Total'"),
+        (CLEAN, {"target": "day"}, "target 'day' holds dates"),
+        (CLEAN, {"time": "shop"}, "time 'shop' holds text"),
+        (CLEAN, {"weight": "price"}, "both the target and the weight"),
+        (CLEAN + "2024-01-01,Ulm,-1,5\n", {"weight": "area"}, "weight in row 151 is -1"),
+        (CLEAN, {"spelling": {"encoding": "hex"}}, "no text encoding named 'hex'"),
+        (CLEAN, {"spelling": {"date_format": "%Q'"}}, "cannot use the date format"),
+        (CLEAN, {"spelling": {"text": ["nope"]}}, "no column is named 'nope'"),
         (as_csv(FRAME[["price"]]), {}, "no feature columns"),
+        (",".join(map(str, range(2001))) + ",price\n", {}, "more than the limit of 2000"),
         (as_csv(FRAME.assign(price=1)), {}, "every label is 1"),
         (CLEAN, {"name": "t.parquet"}, "cannot read"),
         (CLEAN, {"name": "t.xlsx"}, "cannot read"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )
-def test_unusable_files(read, content, options, message):
+def test_unusable_files(tmp_path, content, options, message):
     with pytest.raises(InputError, match=message):
-        read(content, **options)
-
-
-def test_sample_keeps_each_rows_place_and_ignores_empty_rows(read):
-    data = read(CLEAN, max_rows=100)
-    assert (len(data.y), data.labelled) == (100, ROWS)
-    assert_array_equal(data.y, FRAME["price"][data.places])
-    assert_array_equal(data.X[:, 2], FRAME["area"][data.places])
-    assert_array_equal(read(HEADER + ",,,\n".join(LINES), max_rows=100).X, data.X)
+        read(tmp_path, content, **options)

@@ -42,13 +42,7 @@ def method_name(contender: Contender) -> str:
 def notes(study: Study) -> list[str]:
     data, rows = study.data, len(study.data.y)
     lines = [f"{data.name}: {rows:,} rows, {data.X.shape[1]} features, target {data.target!r}."]
-    if data.labelled > rows:
-        lines.append(
-            f"These are a sample of its {data.labelled:,} labelled rows, and only they were "
-            "screened for wrong labels; --max-rows all (max_rows=None) lifts the limit."
-        )
-    if data.unlabelled:
-        lines.append(f"Skipped {data.unlabelled:,} rows without a label.")
+    lines += data.notes
     if doubted := int((~study.trusted).sum()):
         lines.append(
             f"Test errors leave out {doubted:,} rows whose labels look wrong to both built-in L1 "
@@ -129,13 +123,14 @@ def _column_texts(
 def suspect_table(study: Study, most: int | None = None) -> Table:
     """Return the rows whose labels look wrong. Row 1 is the first one under the header."""
     data, rows = study.data, []
-    cells = data.cells or {data.target: data.y}
+    suspects = study.suspects()[:most]
+    cells = data.text_of(suspects)
     header = ["row", "expected", "outlier_score"]
     while set(header) & {name.casefold() for name in cells}:
         header = [f"_{name}" for name in header]
     if study.judgement is not None:
         expected, scores = study.judgement
-        for k in study.suspects()[:most]:
+        for rank, k in enumerate(suspects):
             own = [str(data.places[k] + 1), f"{expected[k]:.7g}", f"{scores[k]:.1f}"]
-            rows.append(own + [str(values[k]) for values in cells.values()])
+            rows.append(own + [values[rank] for values in cells.values()])
     return Table("The most suspect rows", [*header, *cells], [rows], 0)

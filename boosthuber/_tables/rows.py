@@ -1,0 +1,116 @@
+"""Choosing the rows to use, and accounting for all the others."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from boosthuber._tables.columns import Column, counted
+from boosthuber._tables.datasets import InputError, RowCounts
+from boosthuber._utilities.arrays import Array
+
+_REASONS = {
+    "blank": "with every cell blank",
+    "totals": "of totals",
+    "placeholder": "with a placeholder for a label",
+    "no_label": "without a label",
+    "no_time": "without a time",
+    "no_weight": "without a weight",
+}
+
+
+class Roles(NamedTuple):
+    """The columns that say something about each row other than its features."""
+
+    labels: Column
+    time: Column | None = None
+    group: Column | None = None
+    weight: Column | None = None
+
+
+class ChosenRows(NamedTuple):
+    places: Array
+    counts: RowCounts
+    y: Array
+    time: Array | None
+    groups: Array | None
+    weights: Array | None
+    notes: list[str]
+
+
+def is_placeholder(labels: Array, placeholders: Sequence[float]) -> Array:
+    wanted = np.array(placeholders, np.float64)
+    with np.errstate(over="ignore"):
+        # Labels that were stored in float32 hold -99.9 as -99.90000153.
+        if len(wanted) and np.array_equal(labels.astype(np.float32), labels, equal_nan=True):
+            wanted = wanted.astype(np.float32)
+    return np.isin(labels, wanted)
+
+
+def choose_rows(
+    roles: Roles, unwanted: Mapping[str, Array], max_rows: int | None, seed: int, fewest_rows: int
+) -> ChosenRows:
+    """Sample the usable rows. `unwanted` holds masks under the names that `RowCounts` has."""
+    needed = {"no_label": roles.labels, "no_time": roles.time, "no_weight": roles.weight}
+    masks = {**unwanted, **{why: np.isnan(c.values) for why, c in needed.items() if c is not None}}
+    usable, skipped = np.ones(len(roles.labels.values), bool), {}
+    for reason in (reason for reason in _REASONS if reason in masks):
+        skipped[reason] = int(np.count_nonzero(usable & masks[reason]))
+        usable &= ~masks[reason]
+    _check_values(roles, usable)
+    places = np.flatnonzero(usable)
+    count = len(places)
+    if count < max(fewest_rows, 1):
+        raise InputError(
+            f"too few rows: {count} can be used, and at least {fewest_rows} are needed"
+            + (f"; skipped {_listed(skipped)}" if any(skipped.values()) else "")
+        )
+    if max_rows is not None and count > max_rows:
+        places = places[np.sort(np.random.default_rng(seed).choice(count, max_rows, replace=False))]
+    counts = RowCounts(len(places), sampled_away=count - len(places), **skipped)
+
+    y = roles.labels.values[places]
+    if y.min() == y.max():
+        raise InputError(f"every label is {y[0]:g}, so there is nothing to predict")
+    time, weights = (None if c is None else c.values[places] for c in (roles.time, roles.weight))
+    if weights is not None and not weights.any():
+        raise InputError("every weight is 0, so there is nothing to learn from")
+    notes, groups = _sentences(counts, skipped), None
+    if roles.group is not None:
+        values = roles.group.values[places]
+        groups = np.unique(values, return_inverse=True)[1]
+        if nameless := np.count_nonzero(np.isnan(values)):
+            notes.append(f"Took {counted(nameless, 'row')} without a group as one more group.")
+    return ChosenRows(places, counts, y, time, groups, weights, notes)
+
+
+def _check_values(roles: Roles, usable: Array) -> None:
+    for role, column in (("label", roles.labels), ("time", roles.time), ("weight", roles.weight)):
+        if column is None:
+            continue
+        wrong, allowed = np.isinf(column.values), "finite"
+        if role == "weight":
+            wrong, allowed = wrong | (column.values < 0), "finite and not negative"
+        if (wrong := wrong & usable).any():
+            row = wrong.argmax()
+            raise InputError(
+                f"the {role} in row {row + 1} is {column.values[row]:g}, but must be {allowed}"
+            )
+
+
+def _listed(skipped: Mapping[str, int]) -> str:
+    return ", ".join(f"{counted(n, 'row')} {_REASONS[why]}" for why, n in skipped.items() if n)
+
+
+def _sentences(counts: RowCounts, skipped: Mapping[str, int]) -> list[str]:
+    sentences, usable = [], counts.used + counts.sampled_away
+    if any(skipped.values()):
+        sentences.append(f"Skipped {_listed(skipped)}, which leaves {usable:,} of {sum(counts):,}.")
+    if skipped.get("placeholder") == 0:
+        sentences.append("No label equals a given placeholder.")
+    if counts.sampled_away:
+        sentences.append(
+            f"Used a sample of its {usable:,} labelled rows, and did not look at the other "
+            f"{counts.sampled_away:,}; --max-rows all (max_rows=None) lifts the limit."
+        )
+    return sentences
