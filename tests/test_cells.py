@@ -70,6 +70,16 @@ def test_words_among_numbers_are_missing_and_counted(tmp_path, word):
     assert data.notes == [f"Taken as missing: 30 cells of 'x' ({word!r})."]
 
 
+def test_long_texts_that_start_alike_stay_apart(tmp_path):
+    cells = ["word " * 50 + end for end in ("a", "b", "A")]
+    first, second, third = feature(read(tmp_path, with_cells(cells)), "x")[1][:3]
+    assert first == third != second
+
+
+def test_nat_is_a_name(tmp_path):
+    assert read(tmp_path, with_cells(["Nat", "Ned"])).missing_words == {}
+
+
 def test_missing_takes_numbers_and_quotes(tmp_path):
     data = read(tmp_path, with_cells(["1", "-99", "it's"]), spelling={"missing": ["-99", "it's"]})
     assert_array_equal(feature(data, "x")[1], repeated([1, NAN, NAN]))

@@ -15,7 +15,7 @@ import numpy as np
 from boosthuber._utilities.arrays import Array
 
 # DuckDB spills to disk above its limit, but needs some buffers for each column and each thread.
-_MEGABYTES = 300
+_MEGABYTES = 250
 _MEGABYTES_PER_COLUMN = 4
 _MOST_THREADS = 2
 
@@ -33,8 +33,9 @@ def literal(text: str) -> str:
 class Store:
     """A scratch folder with the database. It lasts as long as anything refers to it."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], buffer_bytes: int) -> None:
         self.names = names
+        self._megabytes = _MEGABYTES + _MEGABYTES_PER_COLUMN * len(names) + buffer_bytes // 10**6
         self.folder = Path(tempfile.mkdtemp(prefix="boosthuber-"))
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
@@ -42,7 +43,7 @@ class Store:
     def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
-            "memory_limit": f"{_MEGABYTES + _MEGABYTES_PER_COLUMN * len(self.names)}MB",
+            "memory_limit": f"{self._megabytes}MB",
             "threads": min(_MOST_THREADS, os.cpu_count() or 1),
         }
         with duckdb.connect(self.folder / "store.duckdb", config=settings) as database:
@@ -103,14 +104,18 @@ class Cells:
         return mask
 
     def codes(self, expression: str, source: str) -> Array:
-        """Return each value's alphabetical rank, and leave the values in the table `ranks`."""
-        keyed = f"(SELECT place, {expression} AS key FROM {source})"
+        """Return each value's alphabetical rank, and leave the values in the table `sorted`."""
+        # A sort spills to disk better than a hash table of millions of identifiers does.
         self._database.execute(f"""
-            CREATE OR REPLACE TEMP TABLE ranks AS
-            SELECT key, row_number() OVER (ORDER BY key) - 1 AS code
-            FROM (SELECT DISTINCT key FROM {keyed} WHERE key IS NOT NULL)
+            CREATE OR REPLACE TEMP TABLE sorted AS
+            FROM (SELECT place::UINTEGER AS place, {expression} AS key FROM {source})
+            WHERE key IS NOT NULL ORDER BY key
         """)
-        return self.floats("code", f"{keyed} JOIN ranks USING (key)")
+        query = "SELECT place, key IS DISTINCT FROM lag(key) OVER () AS is_new FROM sorted"
+        found = self._database.execute(query).fetchnumpy()
+        codes = np.full(self.rows, np.nan)
+        codes[np.asarray(found["place"])] = np.cumsum(found["is_new"], dtype=np.int32) - 1
+        return codes
 
     def text(self, position: int, places: Array) -> list[str]:
         """Return some cells of a column as the file has them."""

@@ -99,7 +99,7 @@ def read_dates(
     # A column has few distinct days, however long it is, so Python can read each of them.
     day = f"nullif(regexp_extract(lower(cell), {literal(f'^{_DATE}$')}, 1), '')"
     codes = cells.codes(day, source)
-    days = [text for (text,) in cells.query("SELECT key FROM ranks ORDER BY code")]
+    days = [text for (text,) in cells.query("SELECT DISTINCT key FROM sorted ORDER BY key")]
     present = ~np.isnan(codes)
     indices = codes[present].astype(np.intp)
     uses = np.bincount(indices, minlength=len(days))

@@ -88,7 +88,8 @@ class Interpreter:
         found = cells.query(f"""
             SELECT min(cell[:{_SHAPE_LENGTH}]) AS example, count(*) AS cells
             FROM {source} WHERE cell IS NOT NULL
-            GROUP BY hash(translate(cell, '123456789', '000000000')), regexp_matches(cell, '^\\D*0')
+            GROUP BY hash(translate(cell[:{_SHAPE_LENGTH}], '123456789', '000000000')),
+                regexp_matches(cell, '^\\D*0')
             ORDER BY cells DESC, example LIMIT {_MOST_SHAPES}
         """)
         shapes = [Shape(*shape) for shape in found]
@@ -167,7 +168,10 @@ class Interpreter:
         return Column(self._names[position], kind, cells.floats(value))
 
     def _text(self, cells: Cells, position: int) -> Column:
-        codes = cells.codes("lower(cell)", cells.tidied(position, self._missing))
+        # Sorting whole reviews or descriptions would not fit in memory.
+        start = f"lower(cell[:{_SHAPE_LENGTH}])"
+        key = f"if(length(cell) > {_SHAPE_LENGTH}, {start} || hash(lower(cell)), lower(cell))"
+        codes = cells.codes(key, cells.tidied(position, self._missing))
         return Column(self._names[position], "text", codes)
 
     def _dates(self, cells: Cells, position: int, role: str | None) -> Array | None:

@@ -8,6 +8,11 @@ import duckdb
 from boosthuber._tables.names import distinct_names
 
 _READ = "read_parquet(?, hive_partitioning = false)"
+_LARGEST_ROW_GROUP = """
+    SELECT max(bytes) FROM (
+        SELECT sum(total_uncompressed_size) AS bytes FROM parquet_metadata(?) GROUP BY row_group_id)
+"""
+_COPIES = 3  # of a row group while it is loaded: as stored, unpacked, and in the new table
 
 
 class Parquet:
@@ -18,6 +23,8 @@ class Parquet:
         self._pattern = glob.escape(str(path.resolve()))  # DuckDB takes every path for a pattern
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
             columns = database.execute(f"DESCRIBE FROM {_READ}", [self._pattern]).fetchall()
+            ((largest,),) = database.execute(_LARGEST_ROW_GROUP, [self._pattern]).fetchall()
+        self.buffer_bytes = _COPIES * int(largest or 0)
         self.header = [str(column[0]) for column in columns]
         self.names = distinct_names(self.header)
 

@@ -46,7 +46,7 @@ def read_file(
         named = _find_roles(source.names, target=target, time=time, group=group, weight=weight)
         taken = [position for role, position in named.items() if role != "time"]
         features = feature_columns(source.names, drop, taken)
-        store = Store(source.names)
+        store = Store(source.names, source.buffer_bytes if isinstance(source, Parquet) else 0)
         with store.connect() as database:
             notes = _header_notes(source) + source.load(database, store.folder, named["target"])
             cells = Cells(database)
@@ -57,9 +57,11 @@ def read_file(
             try:
                 rows = choose_rows(roles, unwanted, max_rows, seed, fewest_rows)
                 places = rows.places
+                del roles, unwanted  # on millions of rows, the features need their room
+                known = {named.get("time"): rows.time}
                 if rows.counts.sampled_away > rows.counts.used:
                     cells, places = cells.sample(places), np.arange(len(places))
-                columns = (reader.feature(cells, position, places) for position in features)
+                columns = (known.get(k) or reader.feature(cells, k, places) for k in features)
                 matrix = feature_matrix(columns, len(places), len(features))
             except InputError:
                 reader.ask()  # an open question may be the cause
@@ -68,7 +70,7 @@ def read_file(
     except duckdb.Error as error:
         raise InputError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
     notes += reader.notes
-    return assemble(path.name, roles, rows, matrix, reader.words, notes, store.text_at)
+    return assemble(path.name, rows, matrix, reader.words, notes, store.text_at)
 
 
 def _open(path: Path, target: str, encoding: str) -> _Source:

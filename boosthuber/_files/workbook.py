@@ -1,6 +1,7 @@
 """Spreadsheets: finding the table's sheet, and loading its cells with their types kept."""
 
 import csv
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
@@ -58,7 +59,7 @@ class Workbook:
 
     def load(self, database: duckdb.DuckDBPyConnection, folder: Path, target: int) -> list[str]:
         copy = folder / "sheet.csv"
-        rows = self._sheet.iter_rows(preserve_errors=True)
+        rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
         with copy.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
             writer.writerows(map(_text, row) for row in islice(rows, self._header.row + 1, None))

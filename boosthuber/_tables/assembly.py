@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from boosthuber._tables.columns import Matrix, counted
 from boosthuber._tables.datasets import Dataset
-from boosthuber._tables.rows import ChosenRows, Roles
+from boosthuber._tables.rows import ChosenRows
 from boosthuber._utilities.arrays import Array
 
 _EXAMPLES = 3
@@ -21,7 +21,6 @@ class Words(NamedTuple):
 
 def assemble(
     name: str,
-    roles: Roles,
     rows: ChosenRows,
     matrix: Matrix,
     words: Mapping[str, Words],
@@ -36,13 +35,13 @@ def assemble(
     return Dataset(
         name,
         matrix.X,
-        rows.y,
+        rows.labels.values,
         rows.places,
         matrix.features,
         rows.counts,
-        target=roles.labels.name,
-        time=rows.time,
-        time_is_date=roles.time is not None and roles.time.kind == "date",
+        target=rows.labels.name,
+        time=None if rows.time is None else rows.time.values,
+        time_is_date=rows.time is not None and rows.time.kind == "date",
         groups=rows.groups,
         weights=rows.weights,
         missing_words={column: found.cells for column, found in words.items()},

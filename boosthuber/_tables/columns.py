@@ -8,7 +8,7 @@ import numpy as np
 from boosthuber._tables.datasets import Feature, InputError, Kind
 from boosthuber._utilities.arrays import FLOAT32_MAX, Array
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n", "<na>", "nat")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n", "<na>")
 _FLOAT32_WHOLE = 2**24  # above this, float32 cannot tell neighbouring whole numbers apart
 
 

@@ -66,7 +66,7 @@ def from_arrays(
     rows = choose_rows(roles, unwanted, max_rows, seed, fewest_rows)
     columns = (_column(table.names[k], table.column(k, rows.places), words) for k in kept)
     matrix = feature_matrix(columns, len(rows.places), len(kept))
-    return assemble("data", roles, rows, matrix, words, [], _Text(table, roles.labels.values))
+    return assemble("data", rows, matrix, words, [], _Text(table, roles.labels.values))
 
 
 class _Table:
@@ -132,7 +132,7 @@ def _column(name: str, cells: Array, words: dict[str, Words], as_text: bool = Fa
     texts = list(map(str, cells.tolist()))
     code_of = {text: code for code, text in enumerate(dict.fromkeys(texts))}
     codes = np.fromiter(map(code_of.__getitem__, texts), np.intp, len(texts))
-    keys = [folded(text) for text in code_of]
+    keys = ["" if text in _NULLS else folded(text) for text in code_of]
     kind, value_of = _meanings(set(keys).difference(MISSING), as_text)
     values = np.array([value_of.get(key, np.nan) for key in keys])
     unread = [text for text in code_of if np.isnan(values[code_of[text]]) and text not in _NULLS]

@@ -31,8 +31,8 @@ class Roles(NamedTuple):
 class ChosenRows(NamedTuple):
     places: Array
     counts: RowCounts
-    y: Array
-    time: Array | None
+    labels: Column
+    time: Column | None
     groups: Array | None
     weights: Array | None
     notes: list[str]
@@ -69,10 +69,12 @@ def choose_rows(
         places = places[np.sort(np.random.default_rng(seed).choice(count, max_rows, replace=False))]
     counts = RowCounts(len(places), sampled_away=count - len(places), **skipped)
 
-    y = roles.labels.values[places]
+    labels = roles.labels.only(places)
+    y = labels.values
     if y.min() == y.max():
         raise InputError(f"every label is {y[0]:g}, so there is nothing to predict")
-    time, weights = (None if c is None else c.values[places] for c in (roles.time, roles.weight))
+    time = None if roles.time is None else roles.time.only(places)
+    weights = None if roles.weight is None else roles.weight.values[places]
     if weights is not None and not weights.any():
         raise InputError("every weight is 0, so there is nothing to learn from")
     notes, groups = _sentences(counts, skipped), None
@@ -81,7 +83,7 @@ def choose_rows(
         groups = np.unique(values, return_inverse=True)[1]
         if nameless := np.count_nonzero(np.isnan(values)):
             notes.append(f"Took {counted(nameless, 'row')} without a group as one more group.")
-    return ChosenRows(places, counts, y, time, groups, weights, notes)
+    return ChosenRows(places, counts, labels, time, groups, weights, notes)
 
 
 def _check_values(roles: Roles, usable: Array) -> None:
