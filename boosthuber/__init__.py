@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from boosthuber._boosters.export import make_portable
+from boosthuber._version_1 import register_modules
 from boosthuber.linear import fit_linear
 from boosthuber.objectives import (
     AutoRobust,
@@ -43,6 +44,9 @@ _LAZY = {
     "compare": "boosthuber.comparing",
     "RobustBoostRegressor": "boosthuber.regressor",
 }
+
+
+register_modules()
 
 
 def __getattr__(name: str) -> Any:

@@ -6,25 +6,18 @@ import numpy as np
 
 from boosthuber._boosters.callers import xgboost_communicator
 from boosthuber._boosters.calls import is_native, read_call
+from boosthuber._formulas import errors
 from boosthuber._noise.labels import summarise
 from boosthuber._training.derivatives import quiet_overflow
-from boosthuber._utilities.arrays import Array, Rows, blocks, residuals
+from boosthuber._utilities.arrays import Rows, blocks, residuals
 from boosthuber._utilities.communicator import ALONE, Communicator
 from boosthuber._utilities.sample import Sample
 
 NAME = "robust_error"
-PERCENT = 100  # XGBoost keeps only six decimals of a custom metric
-
-
-def row_errors(r: Array, spread: float) -> Array:
-    """Return ln(1 + |r| / (3 spread)): absolute error nearby, next to no slope for far rows."""
-    errors = np.abs(r)
-    errors *= 1 / (3 * spread)
-    return np.log1p(errors.clip(0, 1e30, out=errors), out=errors)
 
 
 def robust_error(rows: Rows, communicator: Communicator) -> float:
-    """Return the weighted mean of `row_errors`, in percent, averaged over the targets.
+    """Return the weighted mean of `errors.robust`, averaged over the targets.
 
     The spread comes from the labels alone, so that values are comparable from round to round.
     """
@@ -36,14 +29,14 @@ def robust_error(rows: Rows, communicator: Communicator) -> float:
         for block in blocks(len(target.labels)):
             with quiet_overflow():
                 r = residuals(target.predictions[block], target.labels[block], target)
-                errors = row_errors(r, spread)
+                by_row = errors.robust(r, spread)
             if rows.weights is None:
-                sums += errors.sum(dtype=np.float64), len(errors)
+                sums += by_row.sum(dtype=np.float64), len(by_row)
             else:
                 weights = rows.weights[block]
-                sums += (errors * weights).sum(dtype=np.float64), weights.sum(dtype=np.float64)
+                sums += (by_row * weights).sum(dtype=np.float64), weights.sum(dtype=np.float64)
     error, weight = communicator.allreduce(sums)
-    return float(PERCENT * error / weight)
+    return float(error / weight)
 
 
 class XGBoostMetric:

@@ -1,6 +1,9 @@
 """The estimator's parameters and its steps from labels to a deployable model."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -10,14 +13,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from boosthuber._estimation.boosters import Library, is_distributed, library_of
+from boosthuber._boosters.library import Library
+from boosthuber._boosters.registry import library_named, library_of
 from boosthuber._estimation.data import Data, InMemory
-from boosthuber._estimation.mean import fit_mean
-from boosthuber._estimation.scaling import Scaling
-from boosthuber._estimation.suspects import Suspects
-from boosthuber._estimation.training import Trainer
+from boosthuber._estimation.features import categories_of, with_categories
+from boosthuber._estimation.fitting import Fitting
+from boosthuber._estimation.judge import Judge
+from boosthuber._estimation.state import from_plain, to_plain
+from boosthuber._estimation.trainer import Trainer, Trees
+from boosthuber._formulas.links import Link
+from boosthuber._utilities.arrays import Array
+from boosthuber._version_1 import migrated_estimator
 from boosthuber.objectives import OBJECTIVES, DeltaObjective, Huber, Objective
 
+_PATIENCE = 50
 _FEWEST_ROWS_TO_STOP = 300
 _ROUNDS_WITH_STOPPING, _ROUNDS_WITHOUT = 1000, 100
 
@@ -50,7 +59,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             objective. "auto" is `AutoRobust`, or Huber if `delta` or `alpha` is given.
         delta: δ in label units.
         alpha: the quantile of the absolute residuals to take as δ.
-        target: "typical", or "mean" for the mean of the good labels, whose totals add up.
+        target: "typical"; "mean" for the mean of the good labels, whose totals add up; or a
+            number in (0, 1) for that quantile of the good labels.
+        link: "identity", "log", or "auto" for whichever validates better.
         max_iter: the most rounds. By default the estimator's `n_estimators`, and for the default
             estimator 1000 with early stopping and 100 without.
         early_stopping: True, False, or "auto", which stops early when `X_val` is given or there
@@ -58,12 +69,15 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         validation_fraction: the share of rows held out when `X_val` is not given.
         n_iter_no_change: stop after this many rounds without a better validation score.
         tol: how much lower a score must be to count as better.
-        random_state: seeds the choice of held-out rows.
+        random_state: seeds the choice of held-out rows and folds.
 
     Attributes:
         booster_: a plain `Booster` whose own predictions are the final ones.
+        link_: "identity" or "log".
+        dropped_share_: the share of the labels' total that the final fit left out.
+        feature_importances_: each feature's total gain, in squared label units.
         outliers_: a mask of the training rows whose labels are probably wrong.
-        scale_: the standard deviation of the good labels' noise on the training rows.
+        scale_: the standard deviation of the good labels' noise around out-of-fold predictions.
         history_: arrays "scale" (δ, or the noise scale) and "bad_share", one value per round.
         n_iter_: the number of rounds in `booster_`.
         validation_score_: the validation error of each round that was tried; lower is better.
@@ -83,11 +97,12 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         delta: float | None = None,
         alpha: float | None = None,
-        target: str = "typical",
+        target: str | float = "typical",
+        link: str = "auto",
         max_iter: int | None = None,
         early_stopping: bool | str = "auto",
         validation_fraction: float = 0.15,
-        n_iter_no_change: int = 50,
+        n_iter_no_change: int = _PATIENCE,
         tol: float = 0.0,
         random_state: Any = 0,
     ) -> None:
@@ -96,6 +111,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.delta = delta
         self.alpha = alpha
         self.target = target
+        self.link = link
         self.max_iter = max_iter
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
@@ -124,81 +140,106 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X_val: Any = None,
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        callbacks: Sequence[Any] | None = None,
+        categorical_feature: Any = None,
     ) -> Self:
-        """Fit, stopping early on `X_val` and `y_val` if given. Their labels may be dirty too."""
+        """Fit, stopping early on `X_val` and `y_val` if given. Their labels may be dirty too.
+
+        Args:
+            groups: rows with the same value stay in one fold.
+            time: numbers or dates. The latest rows validate, and labels are judged in blocks.
+            callbacks: the booster's own, for the run that gives the final model.
+            categorical_feature: as for `LGBMRegressor.fit`.
+        """
         self._check_parameters()
         objective = self._objective()
-        library = library_of(_default_estimator() if self.estimator is None else self.estimator)
-        distributed = is_distributed(library.estimator)
-        if _is_dask(X) and not distributed:
+        estimator = _default_estimator() if self.estimator is None else self.estimator
+        library = library_of(estimator, categorical_feature)
+        if _is_dask(X) and not library.distributed:
             raise ValueError("Dask input needs estimator=DaskLGBMRegressor or DaskXGBRegressor")
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together")
-        columns = _columns_for(distributed)
-        data = columns.read(self._features(X, reset=True), y, sample_weight)
+        columns = _columns_for(library.distributed)
+        data = columns.read(self._features(X, reset=True), y, sample_weight, groups, time)
         validation = None
         if X_val is not None:
-            validation = columns.read(self._features(X_val), y_val, sample_weight_val, "y_val")
+            validation = columns.read(self._features(X_val), y_val, sample_weight_val, name="y_val")
+        self._warn_if_mostly_zero(data)
 
-        self._scaling = Scaling.of(*columns.sample(data.weights, data.y))
-        centre, spread, tied = self._scaling
-        data = self._scaled(columns, data)
-        validation = validation and self._scaled(columns, validation)
-        if isinstance(objective, DeltaObjective) and objective.delta is not None:
-            objective = replace(objective, delta=objective.delta / spread)
+        stops = self._stops_early(library, len(data.y), validation is not None)
+        fitted = Fitting(
+            self._trainer(library, stops),
+            columns,
+            objective,
+            self.target if isinstance(self.target, str) else float(self.target),
+            "identity" if getattr(objective, "delta", None) else self.link,
+            holdout=self.validation_fraction if stops else None,
+            callbacks=[*library.callbacks, *(callbacks or ())],
+            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
+        ).fit(data, validation if stops else None)
 
-        trainer = self._trainer(library, columns, len(data.y), validation is not None)
-        validation = validation if self.do_early_stopping_ else None
-        trained = trainer.train(objective, data, validation)
-        self._expected = trained.predict
-        if tied:  # the typical label is then the tied one, and says nothing about the others
-            self._expected = trainer.train(objective, data.only(data.y != 0), None).predict
-        predictions = columns.keep(columns.predict(self._expected, data.X, data.y))
-        self._suspects = Suspects(*columns.sample(data.weights, data.y, predictions), tied=tied)
-        self.outliers_ = columns.apply(self._suspects.log_odds, data.y, predictions) > 0
-        self.scale_ = self._suspects.scale * spread
-        self.history_ = {
-            "scale": trained.history[:, 0] * spread,
-            "bad_share": trained.history[:, 1],
-        }
-
-        offset, factor = 0.0, 1.0
-        if self.target == "mean":
-            trained, offset, factor = fit_mean(
-                trainer, self._expected, self._suspects, data, predictions, validation
-            )
-        self._final = trained.predict
-        self._offset, self._factor = centre + spread * offset, spread * factor
-        self.n_iter_, self.validation_score_ = trained.rounds, trained.scores
-        self.booster_ = library.booster(trained.model, trained.rounds, self._offset, self._factor)
+        self._trees, self.validation_score_, _ = fitted.trained
+        self._judge: Any = fitted.judge
+        self.outliers_, self.scale_, self.history_ = fitted.outliers, fitted.scale, fitted.history
+        self.do_early_stopping_, self.n_iter_ = stops, self._trees.rounds
+        self.link_ = "log" if self._trees.link.log else "identity"
+        self.dropped_share_ = fitted.dropped_share
+        self.booster_ = self._trees.export()
         return self
 
     def predict(self, X: Any) -> Any:
         """Return float64 predictions; for Dask input, a lazy Dask array."""
         check_is_fitted(self)
-        predictions = _columns_for(_is_dask(X)).predict(self._final, self._features(X))
-        return self._offset + self._factor * predictions
+        return _columns_for(_is_dask(X)).map_rows(self._trees.predict, self._features(X))
+
+    def predict_interval(self, X: Any, coverage: float = 0.8) -> Any:
+        """Return an (n, 2) array within which a good label falls with probability `coverage`."""
+        check_is_fitted(self)
+        if not (isinstance(coverage, Real) and 0 < coverage < 1):
+            raise ValueError(f"coverage must be a number in (0, 1), such as 0.8; got {coverage!r}")
+        if not isinstance(self._judge, Judge):
+            raise ValueError("this model was saved by boosthuber 0.1; fit it again for intervals")
+        bounds = partial(self._judge.quantiles_for, shares=[(1 - coverage) / 2, (1 + coverage) / 2])
+        return _columns_for(_is_dask(X)).map_rows(bounds, self._features(X), width=2)
 
     def outlier_score(self, X: Any, y: ArrayLike) -> Any:
         """Return the log of the odds that each row's label is wrong; above 0, it probably is."""
         check_is_fitted(self)
         columns = _columns_for(_is_dask(X))
-        data = self._scaled(columns, columns.read(self._features(X), y, None))
-        predictions = columns.predict(self._expected, data.X, data.y)
-        return columns.apply(self._suspects.log_odds, data.y, predictions)
+        data = columns.read(self._features(X), y, None)
+        return columns.map_rows(self._judge.log_odds, data.X, data.y)
 
-    def _scaled(self, columns: InMemory, data: Data) -> Data:
-        return data._replace(y=columns.apply(self._scaling.scaled, data.y))
+    @property
+    def feature_importances_(self) -> Array:
+        check_is_fitted(self)
+        library, booster, rounds, link = self._trees
+        # From a copy in raw units, since gains in label units can be beyond float32.
+        kind = library_named(library)
+        return kind.gains(kind.export(booster, rounds, Link())) * link.slope**2
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_plain(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(from_plain(state) if "format" in state else migrated_estimator(state, Trees))
 
     def _features(self, X: Any, reset: bool = False) -> Any:
-        """Check the columns and note their names. Frames go to the booster as they are."""
+        """Check the columns and note their names. Frames keep their column types."""
+        if reset:
+            self._categories = {} if _is_dask(X) else categories_of(X)
         if _is_dask(X):
             from boosthuber._estimation.cluster import without_rows
 
             validate_data(self, without_rows(X), reset=reset, skip_check_array=True)
             return X
         if hasattr(X, "columns"):
-            return validate_data(self, X, reset=reset, skip_check_array=True)
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            if not all(X.shape):
+                raise ValueError(f"X must have at least one row and column, got shape {X.shape}")
+            return with_categories(X, self._categories)
         return validate_data(
             self,
             X,
@@ -216,7 +257,10 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         def positive_integer(value: object) -> bool:
             return isinstance(value, Integral) and int(value) > 0
 
-        require("target", self.target in ("typical", "mean"), '"typical" or "mean"')
+        quantile = isinstance(self.target, Real) and 0 < self.target < 1
+        named = self.target in ("typical", "mean")
+        require("target", named or quantile, '"typical", "mean" or a quantile in (0, 1)')
+        require("link", self.link in ("auto", "identity", "log"), '"auto", "identity" or "log"')
         known = isinstance(self.loss, Objective) or self.loss in list(OBJECTIVES)
         require("loss", known, f"an objective or one of {', '.join(OBJECTIVES)}")
         require("early_stopping", self.early_stopping in (True, False, "auto"), 'a bool or "auto"')
@@ -228,6 +272,8 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         require("tol", isinstance(self.tol, Real) and self.tol >= 0, "a number of at least 0")
 
     def _objective(self) -> Objective:
+        if self.link == "log" and (self.delta or getattr(self.loss, "delta", None)):
+            raise ValueError('delta is in label units, so it needs link="identity" or "auto"')
         objective = OBJECTIVES[self.loss]() if isinstance(self.loss, str) else self.loss
         if self.delta is None and self.alpha is None:
             return objective
@@ -237,26 +283,31 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"delta and alpha do not apply to {objective!r}, which has no δ")
         return replace(objective, delta=self.delta, alpha=self.alpha)
 
-    def _trainer(self, library: Library, columns: InMemory, rows: int, validated: bool) -> Trainer:
+    def _warn_if_mostly_zero(self, data: Data) -> None:
+        zeros = float((data.y == 0).mean())
+        if self.target == "typical" and 0.5 < zeros < 1:
+            warnings.warn(
+                f"{zeros:.0%} of the labels are 0, so the typical value is 0 for most rows. For "
+                'expected amounts and totals that add up, pass target="mean".',
+                UserWarning,
+                stacklevel=3,
+            )
+
+    def _stops_early(self, library: Library, rows: int, validated: bool) -> bool:
         if self.early_stopping == "auto":
-            stops = not library.drops_trees and (validated or rows >= _FEWEST_ROWS_TO_STOP)
-        else:
-            stops = bool(self.early_stopping)
-        if stops and library.drops_trees:
+            return not library.drops_trees and (validated or rows >= _FEWEST_ROWS_TO_STOP)
+        if self.early_stopping and library.drops_trees:
             raise ValueError("early_stopping=True does not work with dart, which revises old trees")
-        self.do_early_stopping_ = stops
-        rounds = library.estimator.n_estimators if stops or self.estimator is not None else None
+        return bool(self.early_stopping)
+
+    def _trainer(self, library: Library, stops: bool) -> Trainer:
+        rounds = library.rounds if stops or self.estimator is not None else None
+        patience = self.n_iter_no_change
+        if patience == _PATIENCE:
+            patience = library.patience or patience
         kind = Trainer
-        if is_distributed(library.estimator):
-            from boosthuber._estimation.cluster import ClusterTrainer
+        if library.distributed:
+            from boosthuber._estimation.cluster_training import ClusterTrainer
 
             kind = ClusterTrainer
-        return kind(
-            library,
-            columns,
-            max_rounds=self.max_iter or rounds or _ROUNDS_WITHOUT,
-            holdout=self.validation_fraction if stops else None,
-            patience=self.n_iter_no_change,
-            tol=self.tol,
-            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
-        )
+        return kind(library, self.max_iter or rounds or _ROUNDS_WITHOUT, patience, self.tol)

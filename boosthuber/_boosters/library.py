@@ -1,8 +1,9 @@
 """What the trainer needs from a booster's scikit-learn wrapper, whichever library it is from."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from sklearn.base import clone
 
@@ -39,14 +40,17 @@ class Library(ABC):
 
     name: ClassVar[str]
     traits: ClassVar[Traits]
+    has_collective: ClassVar[bool]
+    """Whether its workers offer an objective sums across the cluster."""
     _REPLACEABLE: ClassVar[frozenset[str]]
     """Built-in objectives that, like ours, estimate where the labels lie."""
 
     def __init__(self, estimator: Any, categorical_feature: Any = None) -> None:
         self._kind = type(estimator)
         self.params: dict[str, Any] = estimator.get_params(deep=False)
-        self.client = self.params.pop("client", None) or getattr(estimator, "client", None)
         self.distributed = any(kind.__name__.startswith("Dask") for kind in self._kind.__mro__)
+        self.params.pop("client", None)  # it cannot be copied
+        self.client = estimator.client if self.distributed else None
         self.callbacks: list[Any] = []
         """Those that the wrapper was built with."""
 
@@ -84,6 +88,19 @@ class Library(ABC):
     @abstractmethod
     def quicker(self, learning_rate: float) -> "Library":
         """Return the library for plain boosting on this machine, at that learning rate."""
+
+    @abstractmethod
+    def small(self, learning_rate: float, penalty: float) -> "Library":
+        """Return the library for shallow trees with leaves of a few rows, on this machine.
+
+        Of the user's settings it keeps those about the columns and the threads. A leaf moves only
+        by as much as its gradients' sum exceeds `penalty`.
+        """
+
+    def _local(self, kind: type, params: dict[str, Any]) -> Self:
+        local = copy.copy(self)
+        local._kind, local.params, local.distributed, local.client = kind, params, False, None
+        return local
 
     @staticmethod
     @abstractmethod

@@ -1,6 +1,5 @@
 """Training through LightGBM's scikit-learn wrappers."""
 
-import copy
 import inspect
 from collections.abc import Sequence
 from typing import Any
@@ -33,6 +32,13 @@ ALIASES = {
 }
 # fmt: on
 _CLUSTER_ONLY = ("tree_learner", "machines", "local_listen_port", "num_machines", "time_out")
+_SMALL_TREES = {
+    "num_leaves": 12,
+    "min_child_samples": 2,
+    "min_data_per_group": 2,
+    "cat_smooth": 2,
+    "force_col_wise": True,  # the automatic choice is made by a timing
+}
 _PARAMETERS = {"huber": "alpha", "quantile": "alpha", "tweedie": "tweedie_variance_power"}
 
 
@@ -48,6 +54,7 @@ def _with_one_name_each(params: dict[str, Any]) -> dict[str, Any]:
 class LightGBM(Library):
     name = "lightgbm"
     traits = LIGHTGBM
+    has_collective = False
     # fmt: off
     _REPLACEABLE = frozenset({
         "regression", "regression_l2", "l2", "mean_squared_error", "mse", "l2_root",
@@ -88,13 +95,16 @@ class LightGBM(Library):
         return bool(self.params["boosting_type"] == "dart")
 
     def quicker(self, learning_rate: float) -> "LightGBM":
-        local = copy.copy(self)
-        local._kind, local.distributed, local.client = lightgbm.LGBMRegressor, False, None
-        local.params = {k: v for k, v in self.params.items() if k not in _CLUSTER_ONLY}
-        local.params |= {"learning_rate": learning_rate, "verbose": -1}
+        params = {k: v for k, v in self.params.items() if k not in _CLUSTER_ONLY}
+        params |= {"learning_rate": learning_rate, "verbose": -1}
         if self.drops_trees:
-            local.params["boosting_type"] = "gbdt"
-        return local
+            params["boosting_type"] = "gbdt"
+        return self._local(lightgbm.LGBMRegressor, params)
+
+    def small(self, learning_rate: float, penalty: float) -> "LightGBM":
+        params = {k: v for k, v in self.params.items() if k in ("n_jobs", "max_bin")}
+        params |= {"learning_rate": learning_rate, "reg_alpha": penalty, **_SMALL_TREES}
+        return self._local(lightgbm.LGBMRegressor, params)
 
     @staticmethod
     def objective_params(objective: BuiltIn) -> dict[str, Any]:

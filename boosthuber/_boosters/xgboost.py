@@ -1,6 +1,5 @@
 """Training through XGBoost's scikit-learn wrappers."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from boosthuber._utilities.arrays import Array
 
 _DEFAULT_LEARNING_RATE = 0.3
 _DART_ONLY = ("booster", "rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type")
+_SMALL_TREES = {"max_depth": 6, "max_leaves": 12, "grow_policy": "lossguide", "min_child_weight": 2}
 _OBJECTIVES = {
     "l2": ("reg:squarederror", ""),
     "l1": ("reg:absoluteerror", ""),
@@ -29,6 +29,7 @@ _OBJECTIVES = {
 class XGBoost(Library):
     name = "xgboost"
     traits = XGBOOST
+    has_collective = True
     _REPLACEABLE = frozenset(
         {"reg:squarederror", "reg:linear", "reg:absoluteerror", "reg:pseudohubererror"}
     )
@@ -74,11 +75,14 @@ class XGBoost(Library):
         )
 
     def quicker(self, learning_rate: float) -> "XGBoost":
-        local = copy.copy(self)
-        local._kind, local.distributed, local.client = XGBRegressor, False, None
-        local.params = {k: v for k, v in self.params.items() if k not in _DART_ONLY}
-        local.params["learning_rate"] = learning_rate
-        return local
+        params = {k: v for k, v in self.params.items() if k not in _DART_ONLY}
+        return self._local(XGBRegressor, params | {"learning_rate": learning_rate})
+
+    def small(self, learning_rate: float, penalty: float) -> "XGBoost":
+        kept = ("n_jobs", "max_bin", "feature_types", "device")
+        params = {k: v for k, v in self.params.items() if k in kept}
+        params |= {"learning_rate": learning_rate, "reg_alpha": penalty, **_SMALL_TREES}
+        return self._local(XGBRegressor, params)
 
     @staticmethod
     def objective_params(objective: BuiltIn) -> dict[str, Any]:

@@ -1,31 +1,40 @@
-"""The estimator's view of rows that are in memory. `cluster.py` has the same for Dask."""
+"""Rows that are in memory, and operations on their columns. `cluster.py` has the same for Dask."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import column_or_1d
 
+from boosthuber._estimation.features import take_rows
 from boosthuber._utilities.arrays import Array, as_floats, check_weights, require_finite
-from boosthuber._utilities.communicator import ALONE
-from boosthuber._utilities.sample import Sample
-
-SAMPLE_SIZE = 100_000
 
 
 class Data(NamedTuple):
-    """Features as the user gave them; labels and weights as NumPy or Dask arrays."""
+    """Features as the user gave them; all else as NumPy or Dask arrays."""
 
     X: Any
     y: Any
     weights: Any | None = None
+    groups: Any | None = None
+    """A whole number for each row."""
+    time: Any | None = None
 
     def only(self, mask: Any) -> "Data":
         """Give all other rows a weight of zero, which spares a copy of the features."""
         return self._replace(
             weights=mask * (np.float32(1) if self.weights is None else self.weights)
         )
+
+    def take(self, rows: Array) -> "Data":
+        """Return the rows in a mask, or at ascending places."""
+        places = np.flatnonzero(rows) if rows.dtype == bool else rows
+        columns = (None if column is None else column[places] for column in self[1:])
+        return Data(take_rows(self.X, places), *columns)
+
+    @property
+    def counts(self) -> Array:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
 
 
 def read_labels(y: Any, name: str) -> Array:
@@ -36,43 +45,79 @@ def read_labels(y: Any, name: str) -> Array:
     return labels
 
 
+def read_time(time: Any) -> Array:
+    """Return numbers as they are, and dates as seconds."""
+    values = np.asarray(time)
+    if values.dtype.kind in "OUS" and not isinstance(values.flat[0], int | float):
+        try:
+            if getattr(values.flat[0], "tzinfo", None):
+                values = np.array([moment.timestamp() for moment in values])
+            else:
+                values = values.astype("datetime64[us]")
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(f"time must hold numbers or dates, none missing: {error}") from error
+    if values.dtype.kind in "mM":
+        values = (values - np.zeros((), values.dtype)).astype("m8[us]") / np.timedelta64(1, "s")
+    seconds = as_floats(values, "time").astype(np.float64)
+    require_finite(seconds, "time")
+    return seconds
+
+
+def _read_groups(groups: Any) -> Array:
+    values = np.asarray(groups)
+    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[1]
+
+
 class InMemory:
     """Operations on whole columns, for rows on this machine."""
 
-    def read(self, X: Any, y: Any, sample_weight: Any, name: str = "y") -> Data:
+    def read(
+        self, X: Any, y: Any, weights: Any, groups: Any = None, time: Any = None, name: str = "y"
+    ) -> Data:
         labels = read_labels(y, name)
         if X.shape[0] != len(labels):
             raise ValueError(
                 f"X and {name} have inconsistent numbers of samples: {X.shape[0]} and {len(labels)}"
             )
-        return Data(X, labels, check_weights(sample_weight, len(labels)))
+        for role, values in (("groups", groups), ("time", time)):
+            if values is not None and np.shape(values) != labels.shape:
+                raise ValueError(
+                    f"{role} must have shape {labels.shape}, one value per row; "
+                    f"got {np.shape(values)}"
+                )
+        return Data(
+            X,
+            labels,
+            check_weights(weights, len(labels)),
+            None if groups is None else _read_groups(groups),
+            None if time is None else read_time(time),
+        )
 
-    def apply(self, function: Callable[..., Array], *columns: Any) -> Any:
-        """Return `function` of the columns, which it must treat row by row."""
-        return function(*columns)
+    def sample(self, data: Data, size: int, seed: int) -> Data:
+        """Return, on this machine, at most about `size` of the rows that have weight."""
+        places = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
+        if len(places) > size:
+            places = np.sort(np.random.default_rng(seed).choice(places, size, replace=False))
+        return data.take(places)
 
-    def sample(self, weights: Any | None, *columns: Any) -> list[Array]:
-        """Return how many rows each sampled row stands for, then the sample of each column."""
-        sample = Sample(len(columns[0]), weights, ALONE, SAMPLE_SIZE)
-        return [sample.counts(), *map(sample.take, columns)]
-
-    def shuffled(self, data: Data, seed: int) -> Any:
-        """Return a random number in [0, 1] per row, evenly spaced over the rows with weight."""
-        rows = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
-        if len(rows) < 2:
-            raise ValueError("holding rows out needs at least 2 with weight, got 1 sample")
-        places = np.ones(len(data.y), np.float32)
-        places[rows] = np.random.default_rng(seed).permutation(len(rows)) / (len(rows) - 1)
-        return places
+    def map_rows(self, function: Callable[..., Array], X: Any, *columns: Any, **like: Any) -> Any:
+        """Return `function` of the features and columns, which it must treat row by row."""
+        return function(X, *columns)
 
     def keep(self, column: Any) -> Any:
         """Return `column`, computed once for all later uses."""
         return column
 
-    def predict(self, predict: Callable[[Any], Array], X: Any, like: Any = None) -> Any:
-        return predict(X)
+    def shuffled(self, data: Data, seed: int) -> Any:
+        """Return a random number for each row, the same within a group."""
+        rng = np.random.default_rng(seed)
+        if data.groups is None:
+            return rng.random(len(data.y), np.float32)
+        return rng.random(data.groups.max() + 1).take(data.groups)
 
+    def values_for_threshold(self, column: Any, data: Data) -> Array:
+        """Return, on this machine, the values of rows with weight, or enough of them."""
+        return column if data.weights is None else column[data.weights > 0]
 
-def take_rows(X: Any, mask: Array) -> Any:
-    # Despite the underscore, this is part of scikit-learn's documented API.
-    return _safe_indexing(X, np.flatnonzero(mask))
+    def held_out(self, data: Data, held: Any) -> Data:
+        return data.take(held if data.weights is None else held & (data.weights > 0))

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boosthuber._boosters.library import Library, Stopping
+from boosthuber._boosters.library import BuiltIn, Library, Stopping
 from boosthuber._boosters.registry import library_named
 from boosthuber._estimation.data import Data
+from boosthuber._estimation.features import varies
+from boosthuber._boosters.serving import SingleRun
+from boosthuber._training.run import Configuration
+from boosthuber.objectives import Objective
 from boosthuber._estimation.recipes import Recipe
 from boosthuber._formulas.links import Link
 from boosthuber._utilities.arrays import Array
@@ -68,6 +72,8 @@ class Trainer:
     ) -> Trained:
         """Train at most `rounds`, and keep those up to the best on `validation`."""
         rounds = rounds or self.max_rounds
+        if isinstance(recipe.objective, Objective) and not self._can_split(data):
+            return self._constant(recipe, data)
         with self._objective(recipe, data) as objective:
             wrapper = self.library.configured(objective, rounds, own_start=recipe.link is None)
             booster, scores = self._fit(wrapper, recipe, data, validation, callbacks)
@@ -79,7 +85,26 @@ class Trainer:
 
     @contextmanager
     def _objective(self, recipe: Recipe, data: Data) -> Iterator[Any]:
-        yield recipe.objective
+        configuration = self._configuration(recipe)
+        yield SingleRun(configuration, self.library.traits) if configuration else recipe.objective
+
+    def _configuration(self, recipe: Recipe) -> Configuration | None:
+        """Return what our objective wants from this run, unless it is to run bare."""
+        if not (isinstance(recipe.objective, Objective) and recipe.link):
+            return None
+        wanted = recipe.objective._configuration()
+        accelerates = wanted.accelerates and not self.library.drops_trees
+        return replace(wanted, starts=False, accelerates=accelerates, link=recipe.link)
+
+    def _can_split(self, data: Data) -> bool:
+        return self.library.distributed or varies(data.X)
+
+    def _constant(self, recipe: Recipe, data: Data) -> Trained:
+        """LightGBM refuses a custom objective when no feature has two values."""
+        flat = Recipe(BuiltIn("l2"), Link())
+        trees = self.train(flat, data._replace(y=np.zeros(len(data.y))), rounds=1).trees
+        link = recipe.link or Link(centre=float(np.median(data.y)))
+        return Trained(trees._replace(link=link), np.empty(0), np.array([[1.0, 0.0]]))
 
     def _fit(
         self,
@@ -97,7 +122,7 @@ class Trainer:
                 scores.append(validation.score(in_label_units(recipe, outputs)))
                 return scores[-1]
 
-            X, y, _ = validation.rows
+            X, y = validation.rows[:2]
             stopping = Stopping(X, targets(recipe, y), score, self.patience, self.tol)
         y = targets(recipe, data.y)
         booster = self.library.fit(wrapper, data.X, y, data.weights, stopping, callbacks)

@@ -35,8 +35,7 @@ class Link(NamedTuple):
         values = self.centre + self.unit * raw.astype(np.float64)
         return np.exp(values.clip(max=_LARGEST_LOG)) - self.shift if self.log else values
 
-    def times(self, factor: float) -> "Link":
-        """Return the link whose labels are `factor` times this one's."""
-        if self.log:
-            return self._replace(centre=self.centre + float(np.log(factor)))
-        return self._replace(centre=self.centre * factor, unit=self.unit * factor)
+    @property
+    def slope(self) -> float:
+        """The label units that one raw unit spans at the centre."""
+        return self.unit * (float(np.exp(self.centre)) if self.log else 1.0)

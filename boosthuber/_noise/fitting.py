@@ -97,8 +97,8 @@ class NoiseFitter:
     ) -> Candidate:
         bins, labels, trust = rows.bins, rows.labels, earlier_trust.take(rows.places)
         for _ in range(passes):
-            good = fit_good(family, self.shape.step, bins, labels, trust + _LEAST_TRUST, least)
-            widths = bins.at_rows(good.widths) * rows.widening
+            good = fit_good(family, self.shape.step, bins, labels, trust + _LEAST_TRUST, least, rows.widening)
+            widths = good.widths_at(bins.predictions, rows.widening)
             z = good.standardised(labels, good.centres(bins.predictions), widths)
             noise, log_densities = good.noise(labels, z, widths), good.log_density(z)
             misfits = np.exp(log_misfits(log_densities, rows.spans / noise).clip(max=_LARGEST_LOG))

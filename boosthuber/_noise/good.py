@@ -59,8 +59,12 @@ class GoodLabels(NamedTuple):
     def centres(self, predictions: Array) -> Array:
         return predictions + np.interp(predictions, self.knots, self.biases)
 
-    def widths_at(self, predictions: Array) -> Array:
-        return np.interp(predictions, self.knots, self.widths)
+    def widths_at(self, predictions: Array, widening: Array | float = 1.0) -> Array:
+        widths = np.interp(predictions, self.knots, self.widths) * widening
+        if not self.step or isinstance(widening, float):
+            return widths
+        least = settings.GRID_WIDTH * self.step / self.family.units(self.centres(predictions))
+        return np.maximum(widths, least)
 
     def _sided(self, widths: Array, side: Array) -> Array:
         return widths * (1 + self.skew * np.sign(side)) if self.skew else widths
@@ -95,11 +99,12 @@ def robust_widths(bins: PredictionBins, sizes: Array, trust: Array) -> Array:
 
 
 def fit_good(
-    family: Family, step: float, bins: PredictionBins, labels: Array, trust: Array, least: float
+    family: Family, step: float, bins: PredictionBins, labels: Array, trust: Array, least: float, widening: Array | float,
 ) -> GoodLabels:
     """Rows count by their `trust`. No width is less than `least` label units."""
     biases = bins.medians(labels - bins.predictions, trust + settings.SUSPECT_SAY)
     distances = family.scaled(labels) - family.scaled(bins.predictions + bins.at_rows(biases))
+    distances /= widening
     widths = robust_widths(bins, np.abs(distances), trust) / stdtrit(family.degrees, 0.75)
     least = max(least, settings.GRID_WIDTH * step)
     widths = np.maximum(widths, least / family.units(bins.knots + biases))

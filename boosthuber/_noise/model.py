@@ -21,7 +21,7 @@ class NoiseModel(NamedTuple):
 
     def log_odds(self, labels: Array, predictions: Array, widening: Array | float = 1.0) -> Array:
         """Return the log of the odds that each label is wrong."""
-        widths = self.good.widths_at(predictions) * widening
+        widths = self.good.widths_at(predictions, widening)
         z = self.good.standardised(labels, self.good.centres(predictions), widths)
         odds = self.log_odds_at(labels, z, widths)
         odds = np.where(among(labels, self.shape.placeholders), np.maximum(odds, CERTAIN), odds)

@@ -42,14 +42,14 @@ MAX_BAD_SHARE = 0.45  # the majority is right
 LEAST_BAD_SHARE = 0.0005  # so that one wild label among clean ones can be called wrong
 SPARE = 0.05  # of the bad share, spread over all bins so that none is ruled out for good
 MOST_OVER_ELSEWHERE = 1.85  # faults ignore the features, so suspects at one level count little
-NARROWEST_BIN = 1.0  # widths of the noise; see `log_misfits`
+NARROWEST_BIN = 0.3  # widths of the noise; see `log_misfits`
 BAD_SHARE_COST = 0.1  # nats per row and unit share: a histogram fits anything, so it must pay
 EM_STEPS = 3  # of the histogram for each fit of the good labels; they cost little beside it
 FIRST_PASSES = 5  # of both, so that the model has settled before the first tree
 FAMILY_INTERVAL = 2  # refreshes between two choices of the family, which costs three fits
 
 # Training
-DELTA = 2.2  # local standard deviations; wide, because bad labels are dealt with by their votes
+DELTA = 1.9  # local standard deviations; wide, because bad labels are dealt with by their votes
 TIE_POWER = 2  # δ shrinks by (1 - the commonest label's share) to this power, to hit ties exactly
 LEAST_DELTA = 0.3  # local standard deviations; below it the trees learn too slowly
 TILT = 1.3  # times the residuals' skew: the difference of the sides' δ that aims at the median
@@ -57,10 +57,10 @@ MOST_TILT = 0.9  # leaves the short side a δ
 SKEW_REACH = 2  # standard deviations, as far as δ reaches
 WEIGHT_POWER = 1  # rows count by 1 / noise, as under absolute error
 LEAST_WEIGHT, MOST_WEIGHT = 0.1, 10  # loud rows must keep enough Hessian for leaves of their own
-LEAST_HESSIAN = 0.5  # of a far good row; less lets a leaf of such rows overshoot
+LEAST_HESSIAN = 0.4  # of a far good row; less lets a leaf of such rows overshoot
 OVERFIT_ALLOWANCE = 0.2  # limits widen by (spread / noise) to this power: residuals flatter
 POINT_MASS_MARGIN = 1.5  # puts a real value far enough inside the limits for 96% of a vote
-PULL_BUDGET = 0.007  # of all pull, shared by the suspects, so that trees can find real groups
+PULL_BUDGET = 0.005  # of all pull, shared by the suspects, so that trees can find real groups
 FIRST_PULL_LASTS = 0.1  # summed learning rates for which suspects pull fully at the start
 LEAF_GROWTH = 30  # XGBoost's least leaf grows by this many rows per unit of bad share
 DEFAULT_LEAF = 4  # rows; a smallest leaf of this size shows that the user has set no limit
@@ -68,3 +68,27 @@ SMALL_TABLE_LEAVES = 60  # but a small table must keep room for this many leaves
 HUBER_NARROWING = 12  # the default δ is divided by 1 + this times the bad share
 FIRST_FLOOR, FLOOR_LASTS = 0.03, 2  # of the spread, and summed learning rates: gets far rows moving
 LEAST_SCALE = 1e-6  # of the spread; float32 resolves no less
+LEVEL_POWER = 0.0
+
+# Judging labels by models that have not seen them
+FOLDS = 4  # each model sees three quarters of the rows; more folds cost time and gain little
+TIME_BLOCKS = 20  # dealt to the folds in turn, so that each model knows every season
+EMBARGO = 0.25  # of a block: rows this near a held-out one share its faults, and are left out too
+QUICK_RATE, QUICK_PATIENCE = 0.2, 10  # the judging models need not be as fine as the final one
+JUDGING_PASSES = 10  # of EM, after which the bad share has settled
+SIZE_OFFSET, LARGEST_SIZE = 0.5, 30  # widths: exact hits and wild labels say little about noise
+SIGNIFICANCE = 8  # standard deviations by which a leaf's sum must stand out before it moves
+DIFFICULTY = 1  # 0 takes the noise to depend on the prediction alone
+ACCOUNTED = 0.9  # share of a placeholder's rows that the features must predict for it to be real
+PREDICTED_ZERO = 0.25  # mean probability on rare zeros from which the features predict them
+PLACEHOLDER_DISTANCE = 4  # widths; a repeated value that is nearer is judged row by row
+MOST_PLACEHOLDERS = 3  # each costs a cross-fit, and a table has few ways to say "unknown"
+SECOND_OPINION_SHARE = 0.25  # suspects added to a sample, so that they stay a minority if wrong
+QUANTILE_PART_ROWS, QUANTILE_PARTS = 400, 5  # for the noise's quantiles to follow the prediction
+
+# Totals
+TAIL_FROM, TAIL_TO = 0.75, 0.95  # quantiles between which the real tail's slope is measured
+TAIL_CHANCE = 0.001  # that the real tail holds as many labels as were found that far out
+TAIL_REAL_SHARE = 0.1  # of the labels set aside that may be expected to be real
+SURE = 2  # log odds from which a label does not count toward the real tail
+DROP = 0

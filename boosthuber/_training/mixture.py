@@ -117,6 +117,8 @@ def _step_for(tracker: NoiseTracker, noise: Noise, now: Round) -> MixtureStep:
     deltas = max(settings.DELTA * untied, settings.LEAST_DELTA) * scales
 
     weights = (spreads / noise.scale) ** -settings.WEIGHT_POWER
+    if tracker.link.log:
+        weights *= np.exp(settings.LEVEL_POWER * tracker.link.unit * (bins.knots - bins.median))
     weights = (weights / bins.mean(weights)).clip(settings.LEAST_WEIGHT, settings.MOST_WEIGHT)
     weights /= bins.mean(weights)
     below, above = (1 / reach.clip(*_RANGE) for reach in _reaches(tracker, noise, bins, scales))

@@ -11,6 +11,7 @@ from boosthuber._utilities.compiled import compiled
 Array = NDArray[Any]
 
 BLOCK = 1 << 15  # rows; the arrays of one block fit a 1 MB cache together
+FINITE = "finite (no missing values, NaN or infinity)"
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -84,11 +85,12 @@ def _are_weights(weights: Array) -> bool:
 
 def require_finite(values: Array, name: str) -> None:
     if not np.isfinite(values).all():
-        refuse(~np.isfinite(values), name, "finite (no missing values, NaN or infinity)")
+        refuse(~np.isfinite(values), name, FINITE)
 
 
-def refuse(wrong: Array, name: str, allowed: str) -> None:
-    count, first = int(wrong.sum()), int(np.argwhere(wrong)[0, 0])
+def refuse(wrong: Any, name: str, allowed: str) -> None:
+    """Raise for the rows in the NumPy or Dask mask `wrong`."""
+    count, first = int(wrong.sum()), int(wrong.argmax()) // (wrong.size // len(wrong))
     verb = "value is" if count == 1 else "values are"
     raise ValueError(f"{name} must be {allowed}, but {count} {verb} not, the first in row {first}")
 

@@ -1,0 +1,117 @@
+"""The fitted judge: how likely any label is wrong, and where the good ones lie."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boosthuber._estimation.features import take_rows
+from boosthuber._estimation.splits import predict_by_fold
+from boosthuber._estimation.trainer import Trees
+from boosthuber._noise.model import NoiseModel
+from boosthuber._noise.quantiles import NoiseQuantiles
+from boosthuber._utilities.arrays import Array
+
+LARGEST_LABEL = 1e120  # any larger one is judged as this, which leaves the formulas room
+
+
+class Assessment(NamedTuple):
+    predictions: Array
+    """Of the labels that are not the hurdle's value."""
+    widening: Array
+    """How much noisier than others at its level the features say that the row is."""
+    log_odds: Array
+
+
+class Difficulty(NamedTuple):
+    """Small models of the residuals' size given the features, and what their scores mean."""
+
+    models: list[Trees]
+    knots: Array
+    log_widenings: Array
+
+    def widening(self, scores: Array) -> Array:
+        beyond = np.maximum(scores - self.knots[-1], 0)  # a few rows can be harder than any bin
+        return np.exp(np.interp(scores, self.knots, self.log_widenings) + beyond)
+
+
+class Hurdle(NamedTuple):
+    """A value that many labels have exactly, such as 0, and a model of its probability."""
+
+    value: float
+    model: Trees
+
+
+def row_keys(predictions: Array, labels: Array) -> Array:
+    """Return a hash that tells rows apart by their label and one model's view of their features."""
+    keys = predictions.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    keys ^= keys >> np.uint64(29)
+    return (keys + (labels + 0.0).view(np.uint64)) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+class Judge(NamedTuple):
+    """Every row is judged by models that have not seen it, so new and training rows score alike."""
+
+    models: list[Trees]
+    keys: Array
+    """The ascending `row_keys` of the rows that the first model has seen."""
+    folds_of_keys: Array
+    difficulty: Difficulty
+    noise: NoiseModel
+    quantiles: NoiseQuantiles
+    hurdle: Hurdle | None
+    second_opinion: Trees | None = None
+    """For a table that was sampled: a model that has seen more of the suspects."""
+
+    def assess(self, X: Any, labels: Array) -> Assessment:
+        labels = labels.clip(-LARGEST_LABEL, LARGEST_LABEL)
+        first = self.models[0].predict(X)
+        folds = np.zeros(len(labels), np.int8)
+        if len(self.keys):
+            keys = row_keys(first, labels)
+            found = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+            folds = self.folds_of_keys.take(found) * (self.keys.take(found) == keys)
+        predictions = predict_by_fold(self.models, X, folds, first)
+        widening = self.difficulty.widening(predict_by_fold(self.difficulty.models, X, folds))
+        log_odds = self.noise.log_odds(labels, predictions, widening)
+        return self.reconsidered(X, labels, Assessment(predictions, widening, log_odds))
+
+    def reconsidered(self, X: Any, labels: Array, first: Assessment) -> Assessment:
+        """Clear the suspects that the second opinion finds to be good."""
+        suspects = np.flatnonzero(first.log_odds > 0)
+        if self.second_opinion is None or not len(suspects):
+            return first
+        predictions = self.second_opinion.predict(take_rows(X, suspects))
+        labels = labels[suspects].clip(-LARGEST_LABEL, LARGEST_LABEL)
+        log_odds = self.noise.log_odds(labels, predictions, first.widening[suspects])
+        second, good = Assessment(*map(np.copy, first)), log_odds < 0
+        second.predictions[suspects[good]] = predictions[good]
+        second.log_odds[suspects[good]] = log_odds[good]
+        return second
+
+    def log_odds(self, X: Any, labels: Array) -> Array:
+        return self.assess(X, labels).log_odds
+
+    def quantiles_for(self, X: Any, shares: list[float], seen: Assessment | None = None) -> Array:
+        """Return the good labels' quantiles, a column for each share. New rows get all models."""
+        if seen is None:
+            predictions, scores = (
+                np.mean([model.predict(X) for model in models], axis=0)
+                for models in (self.models, self.difficulty.models)
+            )
+            widening = self.difficulty.widening(scores)
+        else:
+            predictions, widening, _ = seen
+
+        def at(share: Array | float) -> Array:
+            return self.quantiles.at(share, self.noise.good, predictions, widening)
+
+        if self.hurdle is None:
+            return np.column_stack([at(share) for share in shares])
+        value, tied = self.hurdle.value, self.hurdle.model.predict(X).clip(0, 1 - 1e-9)
+        columns = []
+        for share in shares:
+            # The quantile if the value lies above it, and if it lies below; or the value itself.
+            high = np.where(share < 1 - tied, at(share / (1 - tied)), np.inf)
+            low = np.where(share > tied, at((share - tied) / (1 - tied)), -np.inf)
+            columns.append(np.clip(value, low, high))
+        return np.column_stack(columns)

@@ -1,0 +1,198 @@
+"""Fitting the judge: cross-fitted models of the label, of its noise, and of repeated values."""
+
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.isotonic import isotonic_regression
+
+from boosthuber._boosters.library import BuiltIn, Library
+from boosthuber._estimation.candidates import Candidates, best_of, for_typical
+from boosthuber._estimation.data import Data
+from boosthuber._estimation.judge import (
+    LARGEST_LABEL,
+    Assessment,
+    Difficulty,
+    Hurdle,
+    Judge,
+    row_keys,
+)
+from boosthuber._estimation.recipes import Recipe
+from boosthuber._estimation.splits import Folds, cross_fit, make_folds
+from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation
+from boosthuber._formulas.links import Link
+from boosthuber._noise import settings
+from boosthuber._noise.bins import PredictionBins
+from boosthuber._noise.fitting import NoiseFitter
+from boosthuber._noise.labels import capped, summarise_sample
+from boosthuber._noise.model import NoiseModel
+from boosthuber._noise.quantiles import NoiseQuantiles
+from boosthuber._noise.shape import LabelShape, among, shape_of
+from boosthuber._utilities.arrays import Array
+from boosthuber.objectives import AutoRobust
+
+_FEWEST_QUICK_ROUNDS = 50  # the judge must be a fair model even if the final one is cut short
+_SMALL_RATE, _SMALL_ROUNDS = 0.35, 12  # reach 99% of a leaf's value
+_INDICATOR_PENALTY = 0.5  # less than one row, so that a category of a few rows is learned
+_PROBABILITY_PENALTY = 3  # rows; a probability must be smooth rather than sharp
+
+
+class Scout(NamedTuple):
+    """Quick trees on a sample, which choose among recipes and judge the labels."""
+
+    trainer: Trainer
+    rows: Data
+    folds: Folds
+
+    @classmethod
+    def of(cls, library: Library, max_rounds: int, sample: Data, seed: int) -> "Scout":
+        if not len(sample.y):
+            raise ValueError("sample_weight must not be zero for all rows")
+        rate = max(library.learning_rate, settings.QUICK_RATE)
+        rounds = max(round(max_rounds * library.learning_rate / rate), _FEWEST_QUICK_ROUNDS)
+        trainer = Trainer(library.quicker(rate), rounds, settings.QUICK_PATIENCE)
+        weights = None if sample.weights is None else capped(sample.weights.astype(np.float64))
+        rows = sample._replace(
+            y=sample.y.clip(-LARGEST_LABEL, LARGEST_LABEL),
+            weights=None if weights is None else weights / weights.mean(),
+        )
+        return cls(trainer, rows, make_folds(rows, seed))
+
+    def choose(self, candidates: Candidates, used: Array) -> tuple[Recipe, Trained]:
+        """Return the candidate that does best on the first fold, and its model."""
+        held = used & (self.folds.numbers == 0)
+        validation = Validation(self.rows.take(held if held.any() else used), candidates.errors)
+        training = self.rows.take(self.folds.among(used).training[0])
+        return best_of(self.trainer, candidates.recipes, training, validation)
+
+    def small_model(self, rows: Data, penalty: float) -> Trees:
+        trainer = Trainer(self.trainer.library.small(_SMALL_RATE, penalty), _SMALL_ROUNDS, 0)
+        start = Link(centre=float(np.average(rows.y, weights=rows.weights)))
+        return trainer.train(Recipe(BuiltIn("l2"), start), rows).trees
+
+    def small_cross_fit(self, values: Array, used: Array, penalty: float) -> tuple[list[Trees], Array]:
+        rows, folds = self.rows._replace(y=values), self.folds.among(used)
+        return cross_fit(lambda part: self.small_model(part, penalty), rows, folds)
+
+
+class Judged(NamedTuple):
+    judge: Judge
+    assessment: Assessment
+    """Of the scout's rows."""
+    recipe: Recipe
+    first_fit: Trained
+
+
+def fit_judge(scout: Scout, link: str = "auto") -> Judged:
+    rows, labels = scout.rows, scout.rows.y
+    shape = _checked_shape(scout)
+    hurdle = _hurdle(scout, shape)
+    used = ~among(labels, shape.placeholders)
+    used &= hurdle is None or labels != hurdle.value
+    recipe, first_fit = scout.choose(for_typical(rows.take(used), AutoRobust(), link), used)
+
+    def train(part: Data) -> Trees:
+        return scout.trainer.train(recipe, part, rounds=first_fit.trees.rounds).trees
+
+    models, predictions = cross_fit(train, rows, scout.folds.among(used), first_fit.trees)
+    summary = summarise_sample(labels, rows.counts)
+    fitter = NoiseFitter(labels, rows.counts, shape, summary)
+    candidates = fitter.fit(predictions, passes=settings.FIRST_PASSES)
+    difficulty, widening = _difficulty(scout, candidates[0].model, predictions)
+    passes = settings.JUDGING_PASSES - settings.FIRST_PASSES
+    noise = fitter.fit(predictions, candidates, passes=passes, widening=widening)[0].model
+    noise = _without_near_placeholders(noise, labels, predictions, widening)
+
+    log_odds = noise.log_odds(labels, predictions, widening)
+    good = (log_odds <= 0) & (hurdle is None or labels != hurdle.value)
+    good = good if good.any() else used
+    columns = (column[good] for column in (labels, predictions, widening, rows.counts))
+    quantiles = NoiseQuantiles.fit(noise.good, *columns)
+
+    seen = scout.folds.numbers > 0
+    first = models[0].predict(rows.take(seen).X) if seen.any() else np.empty(0)
+    keys, places = np.unique(row_keys(first, labels[seen]), return_index=True)
+    folds = scout.folds.numbers[seen][places].astype(np.int8)
+    judge = Judge(models, keys, folds, difficulty, noise, quantiles, hurdle)
+    return Judged(judge, Assessment(predictions, widening, log_odds), recipe, first_fit)
+
+
+def _checked_shape(scout: Scout) -> LabelShape:
+    """Return the labels' shape, with the repeated values that the features explain made real."""
+    labels = scout.rows.y
+    shape = shape_of(labels, scout.rows.counts)
+    by_count = sorted(shape.placeholders, key=lambda value: -np.count_nonzero(labels == value))
+    shape = shape._replace(placeholders=np.sort(by_count[: settings.MOST_PLACEHOLDERS]))
+    doubtful = set(shape.placeholders)
+    if np.count_nonzero(labels == 0) >= settings.FEWEST_REPEATS and 0 not in shape.point_masses:
+        doubtful.add(0.0)
+    real = []
+    for value in doubtful:
+        tied, everyone = labels == value, np.ones(len(labels), bool)
+        chances = scout.small_cross_fit(1.0 * tied, everyone, _INDICATOR_PENALTY)[1][tied]
+        accounted = np.mean(chances > 0.5) >= settings.ACCOUNTED
+        if accounted or (value == 0 and chances.mean() >= settings.PREDICTED_ZERO):
+            real.append(value)
+    return shape.with_real(np.array(real))
+
+
+def _hurdle(scout: Scout, shape: LabelShape) -> Hurdle | None:
+    """Where many labels are one value, the typical label says little about the others."""
+    rows = scout.rows
+    for value in shape.point_masses:
+        tied = rows.y == value
+        share = np.average(tied, weights=rows.weights)
+        at_the_floor = value == 0 and share >= settings.REAL_ZERO_SHARE
+        if (at_the_floor or share > 0.5) and shape.continuous(rows.y).any():
+            model = scout.small_model(rows._replace(y=1.0 * tied), _PROBABILITY_PENALTY)
+            return Hurdle(float(value), model)
+    return None
+
+
+def _difficulty(scout: Scout, noise: NoiseModel, predictions: Array) -> tuple[Difficulty, Array]:
+    """Learn which rows are hard to predict. Faults ignore the features, so such rows are real."""
+    labels, good = scout.rows.y, noise.good
+    used = noise.shape.continuous(labels)
+    used = used if used.any() else ~used
+    z = good._replace(step=0.0).standardised(labels, good.centres(predictions), good.widths_at(predictions))
+    sizes = np.abs(z)
+    logs = np.log(sizes.clip(max=settings.LARGEST_SIZE) + settings.SIZE_OFFSET)
+    models, scores = scout.small_cross_fit(logs, used, settings.SIGNIFICANCE * float(logs[used].std()))
+    order = np.flatnonzero(used)[scores[used].argsort()]
+    bins = PredictionBins(scores[order], scout.rows.counts[order])
+    # Rising, since a bin whose rows the model thinks harder is not quieter but by chance.
+    medians = np.log(bins.medians(sizes[order]) + settings.QUIETEST_BIN)
+    rising = isotonic_regression(medians, sample_weight=bins.sizes)
+    difficulty = Difficulty(models, bins.knots, settings.DIFFICULTY * (rising - bins.mean(rising)))
+    return difficulty, difficulty.widening(scores)
+
+
+def _without_near_placeholders(
+    noise: NoiseModel, labels: Array, predictions: Array, widening: Array
+) -> NoiseModel:
+    """A repeated value that the good labels' tail reaches is a round number or a top code."""
+    good = noise.good
+    z = good.standardised(labels, good.centres(predictions), good.widths_at(predictions, widening))
+    values = noise.shape.placeholders
+    far = [np.median(np.abs(z[labels == v])) > settings.PLACEHOLDER_DISTANCE for v in values]
+    return noise._replace(shape=noise.shape._replace(placeholders=values[np.array(far, bool)]))
+
+
+def with_second_opinion(scout: Scout, judged: Judged, data: Data, suspects: Array, seed: int) -> Judge:
+    """Return the judge with a model of the sample and of suspects from the whole table.
+
+    A real group too rare for the sample is all suspects, so that model learns it. Faults stay a
+    minority among their neighbours. With groups or time, faults may come in runs that it would
+    learn too, so there is no second opinion.
+    """
+    size = len(scout.rows.y)
+    if size >= len(data.y) or data.groups is not None or data.time is not None or not suspects.any():
+        return judged.judge
+    rng, hurdle = np.random.default_rng(seed), judged.judge.hurdle
+    places = np.flatnonzero(suspects & ~among(data.y, judged.judge.noise.shape.placeholders))
+    chosen = rng.permutation(places)[: int(settings.SECOND_OPINION_SHARE * size)]
+    others = ~suspects & (hurdle is None or data.y != hurdle.value) & (data.counts > 0)
+    rows = data.take(np.union1d(chosen, rng.permutation(np.flatnonzero(others))[:size]))
+    rounds = max(judged.first_fit.trees.rounds, _FEWEST_QUICK_ROUNDS)
+    trees = scout.trainer.train(judged.recipe, rows._replace(weights=None), rounds=rounds).trees
+    return judged.judge._replace(second_opinion=trees)
