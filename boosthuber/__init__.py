@@ -18,11 +18,13 @@ from boosthuber.objectives import (
 )
 
 if TYPE_CHECKING:
+    from boosthuber.auditing import Audit, audit
     from boosthuber.comparing import Comparison, compare
     from boosthuber.regressor import RobustBoostRegressor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
+    "Audit",
     "AutoRobust",
     "Cauchy",
     "Comparison",
@@ -33,6 +35,7 @@ __all__ = [
     "RobustBoostRegressor",
     "SmoothL1",
     "Tukey",
+    "audit",
     "compare",
     "fit_linear",
     "make_portable",
@@ -40,6 +43,8 @@ __all__ = [
 
 # These bring in scikit-learn or matplotlib, so they load on first use.
 _LAZY = {
+    "Audit": "boosthuber.auditing",
+    "audit": "boosthuber.auditing",
     "Comparison": "boosthuber.comparing",
     "compare": "boosthuber.comparing",
     "RobustBoostRegressor": "boosthuber.regressor",

@@ -224,7 +224,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return to_plain(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(from_plain(state) if "format" in state else migrated_estimator(state, Trees))
+        super().__setstate__(
+            from_plain(state) if "format" in state else migrated_estimator(state, Trees)
+        )
 
     def _features(self, X: Any, reset: bool = False) -> Any:
         """Check the columns and note their names. Frames keep their column types."""

@@ -153,8 +153,12 @@ class ClusterTrainer(Trainer):
             return booster, np.empty(0)
         ends = np.unique(np.linspace(1, rounds, _CHECKPOINTS).round().astype(int))
         trees = Trees(library.name, booster, rounds, recipe.link or Link())
-        staged = dask.delayed(partial(_staged_errors, trees, validation.errors, ends), traverse=False)
+        staged = dask.delayed(
+            partial(_staged_errors, trees, validation.errors, ends), traverse=False
+        )
         X, y, weights = validation.rows[:3]
-        by_part = zip(*map(parts, (X, y, da.ones_like(y) if weights is None else weights)), strict=True)
+        by_part = zip(
+            *map(parts, (X, y, da.ones_like(y) if weights is None else weights)), strict=True
+        )
         sums = np.sum(dask.compute(*(staged(*part) for part in by_part)), axis=0)
         return booster, np.interp(np.arange(1, rounds + 1), ends, sums[:-1] / sums[-1])

@@ -65,7 +65,9 @@ def read_time(time: Any) -> Array:
 
 def _read_groups(groups: Any) -> Array:
     values = np.asarray(groups)
-    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[1]
+    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[
+        1
+    ]
 
 
 class InMemory:

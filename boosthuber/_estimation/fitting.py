@@ -38,7 +38,12 @@ class Fitted(NamedTuple):
 
 
 def _verdicts(
-    judge: Judge, limits: TailLimits | None, typical: bool, X: Any, y: Array, weights: Array | None = None
+    judge: Judge,
+    limits: TailLimits | None,
+    typical: bool,
+    X: Any,
+    y: Array,
+    weights: Array | None = None,
 ) -> Array:
     seen = judge.assess(X, y)
     wrong = seen.log_odds > 0
@@ -69,7 +74,9 @@ class Fitting:
         judged = fit_judge(scout, self.link if self.target == "typical" else "auto")
         judge, limits = judged.judge, None
         if self.target == "mean":
-            limits = fit_limits(judge.noise, scout.rows.y, sample.counts, judged.assessment, len(data.y))
+            limits = fit_limits(
+                judge.noise, scout.rows.y, sample.counts, judged.assessment, len(data.y)
+            )
 
         def verdicts_of(rows: Data, where: InMemory = columns) -> Any:
             function = partial(_verdicts, judge, limits, self.target == "typical")
@@ -184,4 +191,7 @@ def _scale(rows: Data, judged: Judged) -> float:
 
 
 def _history(trained: Trained) -> dict[str, Array]:
-    return {"scale": trained.history[:, 0] * trained.trees.link.slope, "bad_share": trained.history[:, 1]}
+    return {
+        "scale": trained.history[:, 0] * trained.trees.link.slope,
+        "bad_share": trained.history[:, 1],
+    }

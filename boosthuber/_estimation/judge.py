@@ -21,6 +21,9 @@ class Assessment(NamedTuple):
     """How much noisier than others at its level the features say that the row is."""
     log_odds: Array
 
+    def take(self, rows: Array | slice) -> "Assessment":
+        return Assessment(*(column[rows] for column in self))
+
 
 class Difficulty(NamedTuple):
     """Small models of the residuals' size given the features, and what their scores mean."""

@@ -1,6 +1,5 @@
 """Fitting the judge: cross-fitted models of the label, of its noise, and of repeated values."""
 
-
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from boosthuber._noise import settings
 from boosthuber._noise.bins import PredictionBins
 from boosthuber._noise.fitting import NoiseFitter
 from boosthuber._noise.labels import capped, summarise_sample
-from boosthuber._noise.model import NoiseModel
+from boosthuber._noise.model import Burden, NoiseModel
 from boosthuber._noise.quantiles import NoiseQuantiles
 from boosthuber._noise.shape import LabelShape, among, shape_of
 from boosthuber._utilities.arrays import Array
@@ -70,7 +69,9 @@ class Scout(NamedTuple):
         start = Link(centre=float(np.average(rows.y, weights=rows.weights)))
         return trainer.train(Recipe(BuiltIn("l2"), start), rows).trees
 
-    def small_cross_fit(self, values: Array, used: Array, penalty: float) -> tuple[list[Trees], Array]:
+    def small_cross_fit(
+        self, values: Array, used: Array, penalty: float
+    ) -> tuple[list[Trees], Array]:
         rows, folds = self.rows._replace(y=values), self.folds.among(used)
         return cross_fit(lambda part: self.small_model(part, penalty), rows, folds)
 
@@ -96,7 +97,7 @@ def fit_judge(scout: Scout, link: str = "auto") -> Judged:
 
     models, predictions = cross_fit(train, rows, scout.folds.among(used), first_fit.trees)
     summary = summarise_sample(labels, rows.counts)
-    fitter = NoiseFitter(labels, rows.counts, shape, summary)
+    fitter = NoiseFitter(labels, rows.counts, shape, summary, Burden(*settings.TO_ACCUSE))
     candidates = fitter.fit(predictions, passes=settings.FIRST_PASSES)
     difficulty, widening = _difficulty(scout, candidates[0].model, predictions)
     passes = settings.JUDGING_PASSES - settings.FIRST_PASSES
@@ -154,10 +155,14 @@ def _difficulty(scout: Scout, noise: NoiseModel, predictions: Array) -> tuple[Di
     labels, good = scout.rows.y, noise.good
     used = noise.shape.continuous(labels)
     used = used if used.any() else ~used
-    z = good._replace(step=0.0).standardised(labels, good.centres(predictions), good.widths_at(predictions))
+    z = good._replace(step=0.0).standardised(
+        labels, good.centres(predictions), good.widths_at(predictions)
+    )
     sizes = np.abs(z)
     logs = np.log(sizes.clip(max=settings.LARGEST_SIZE) + settings.SIZE_OFFSET)
-    models, scores = scout.small_cross_fit(logs, used, settings.SIGNIFICANCE * float(logs[used].std()))
+    models, scores = scout.small_cross_fit(
+        logs, used, settings.SIGNIFICANCE * float(logs[used].std())
+    )
     order = np.flatnonzero(used)[scores[used].argsort()]
     bins = PredictionBins(scores[order], scout.rows.counts[order])
     # Rising, since a bin whose rows the model thinks harder is not quieter but by chance.
@@ -178,7 +183,9 @@ def _without_near_placeholders(
     return noise._replace(shape=noise.shape._replace(placeholders=values[np.array(far, bool)]))
 
 
-def with_second_opinion(scout: Scout, judged: Judged, data: Data, suspects: Array, seed: int) -> Judge:
+def with_second_opinion(
+    scout: Scout, judged: Judged, data: Data, suspects: Array, seed: int
+) -> Judge:
     """Return the judge with a model of the sample and of suspects from the whole table.
 
     A real group too rare for the sample is all suspects, so that model learns it. Faults stay a
@@ -186,7 +193,12 @@ def with_second_opinion(scout: Scout, judged: Judged, data: Data, suspects: Arra
     learn too, so there is no second opinion.
     """
     size = len(scout.rows.y)
-    if size >= len(data.y) or data.groups is not None or data.time is not None or not suspects.any():
+    if (
+        size >= len(data.y)
+        or data.groups is not None
+        or data.time is not None
+        or not suspects.any()
+    ):
         return judged.judge
     rng, hurdle = np.random.default_rng(seed), judged.judge.hurdle
     places = np.flatnonzero(suspects & ~among(data.y, judged.judge.noise.shape.placeholders))

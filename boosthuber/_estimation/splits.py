@@ -40,7 +40,9 @@ def make_folds(data: Data, seed: int) -> Folds:
     rng, rows = np.random.default_rng(seed), len(data.y)
     if data.groups is None and data.time is not None:
         return _blocks_of_time(data.time)
-    units = np.arange(rows) if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
+    units = (
+        np.arange(rows) if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
+    )
     count = units.max() + 1
     ranks = rng.permutation(count)
     if data.time is not None:  # groups that are close in time share a block
@@ -70,7 +72,9 @@ def cross_fit(
     return models, predict_by_fold(models, data.X, folds.numbers)
 
 
-def predict_by_fold(models: list[Trees], X: Any, numbers: Array, known: Array | None = None) -> Array:
+def predict_by_fold(
+    models: list[Trees], X: Any, numbers: Array, known: Array | None = None
+) -> Array:
     """Predict each row with its fold's model. `known` holds the first model's predictions."""
     predictions = np.empty(len(numbers)) if known is None else known.copy()
     for k, model in enumerate(models):

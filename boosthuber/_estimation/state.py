@@ -14,7 +14,7 @@ from boosthuber._estimation.trainer import Trees
 from boosthuber._formulas.links import Link
 from boosthuber._noise.contamination import Contamination
 from boosthuber._noise.good import Family, GoodLabels
-from boosthuber._noise.model import NoiseModel
+from boosthuber._noise.model import Burden, NoiseModel
 from boosthuber._noise.quantiles import NoiseQuantiles
 from boosthuber._noise.shape import LabelShape
 from boosthuber._utilities.formats import FORMAT, require_known_format
@@ -27,6 +27,7 @@ _RECORDS: dict[str, Any] = {
     "difficulty": Difficulty,
     "hurdle": Hurdle,
     "noise model": NoiseModel,
+    "burden": Burden,
     "label shape": LabelShape,
     "good labels": GoodLabels,
     "family": Family,

@@ -52,7 +52,10 @@ def fit_limits(
     """Fit on a sample of `all_rows` rows."""
     limits = TailLimits(noise, float(np.median(weights)))
     used = noise.shape.continuous(labels) & (labels != 0)
-    excesses, believed = limits.excesses(labels, weights, seen)[used], seen.log_odds[used] < settings.SURE
+    excesses, believed = (
+        limits.excesses(labels, weights, seen)[used],
+        seen.log_odds[used] < settings.SURE,
+    )
     low, high = (_limit(side * excesses, believed, all_rows / len(labels)) for side in (-1, 1))
     return limits._replace(low=-low, high=high)
 

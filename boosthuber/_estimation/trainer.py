@@ -9,14 +9,14 @@ import numpy as np
 
 from boosthuber._boosters.library import BuiltIn, Library, Stopping
 from boosthuber._boosters.registry import library_named
+from boosthuber._boosters.serving import SingleRun
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.features import varies
-from boosthuber._boosters.serving import SingleRun
-from boosthuber._training.run import Configuration
-from boosthuber.objectives import Objective
 from boosthuber._estimation.recipes import Recipe
 from boosthuber._formulas.links import Link
+from boosthuber._training.run import Configuration
 from boosthuber._utilities.arrays import Array
+from boosthuber.objectives import Objective
 
 
 class Trees(NamedTuple):

@@ -27,10 +27,14 @@ class Contamination(NamedTuple):
     def guess(cls, labels: Array, counts: Array, centre: float, spread: float) -> "Contamination":
         order = labels.argsort()
         cumulative = counts[order].cumsum()
-        edges = np.unique(labels[order[cumulative.searchsorted(_EDGES * cumulative[-1] * (1 - 1e-9))]])
+        edges = np.unique(
+            labels[order[cumulative.searchsorted(_EDGES * cumulative[-1] * (1 - 1e-9))]]
+        )
         widths = np.diff(np.arcsinh((edges - centre) / spread)) if len(edges) > 1 else np.ones(1)
         shares = np.bincount(edges[1:-1].searchsorted(labels, "right"), counts, len(widths))
-        return cls(centre, spread, edges[1:-1], widths, shares * (settings.FIRST_GUESS / cumulative[-1]))
+        return cls(
+            centre, spread, edges[1:-1], widths, shares * (settings.FIRST_GUESS / cumulative[-1])
+        )
 
     @property
     def share(self) -> float:

@@ -9,7 +9,7 @@ from boosthuber._noise.bins import PredictionBins
 from boosthuber._noise.contamination import PARTS, Contamination
 from boosthuber._noise.good import Family, families_for, fit_good
 from boosthuber._noise.labels import LabelSummary
-from boosthuber._noise.model import NoiseModel, log_misfits
+from boosthuber._noise.model import Burden, NoiseModel
 from boosthuber._noise.shape import LabelShape, among
 from boosthuber._utilities.arrays import Array
 
@@ -45,9 +45,10 @@ class NoiseFitter:
     """
 
     def __init__(
-        self, labels: Array, counts: Array, shape: LabelShape, summary: LabelSummary
+        self, labels: Array, counts: Array, shape: LabelShape, summary: LabelSummary, burden: Burden
     ) -> None:
         self._labels, self._counts, self.shape = labels, counts, shape
+        self._burden = burden
         continuous = shape.continuous(labels)
         self._places = np.flatnonzero(continuous if continuous.any() else ~continuous)
         spread = summary.spread or abs(summary.centre) or 1.0
@@ -97,18 +98,25 @@ class NoiseFitter:
     ) -> Candidate:
         bins, labels, trust = rows.bins, rows.labels, earlier_trust.take(rows.places)
         for _ in range(passes):
-            good = fit_good(family, self.shape.step, bins, labels, trust + _LEAST_TRUST, least, rows.widening)
+            good = fit_good(
+                family, self.shape.step, bins, labels, trust + _LEAST_TRUST, least, rows.widening
+            )
             widths = good.widths_at(bins.predictions, rows.widening)
             z = good.standardised(labels, good.centres(bins.predictions), widths)
             noise, log_densities = good.noise(labels, z, widths), good.log_density(z)
-            misfits = np.exp(log_misfits(log_densities, rows.spans / noise).clip(max=_LARGEST_LOG))
+            misfits = np.exp(
+                self._burden.log_misfits(log_densities, rows.spans / noise).clip(max=_LARGEST_LOG)
+            )
+            misfits *= ~self._burden.presumes_good(self.shape, labels, z)
             for _ in range(settings.EM_STEPS):
                 trust = 1 / (1 + misfits * np.exp(bad.log_prior_odds()).take(rows.label_bins))
                 bad = bad.learned(rows.label_bins, rows.parts, bins.counts, 1 - trust)
-        if_bad = bad.shares.take(rows.label_bins) / np.maximum(rows.spans, settings.NARROWEST_BIN * noise)
+        if_bad = bad.shares.take(rows.label_bins) / np.maximum(
+            rows.spans, self._burden.narrowest * noise
+        )
         densities = if_bad + (1 - bad.share) * np.exp(log_densities) / noise
         likelihood = bins.counts @ np.log(densities + np.finfo(float).tiny) / bins.total
         everyone = self._first_trust.copy()
         everyone[rows.places] = trust
         merit = float(likelihood - settings.BAD_SHARE_COST * bad.share)
-        return Candidate(NoiseModel(self.shape, good, bad), everyone, merit)
+        return Candidate(NoiseModel(self.shape, good, bad, self._burden), everyone, merit)

@@ -99,7 +99,13 @@ def robust_widths(bins: PredictionBins, sizes: Array, trust: Array) -> Array:
 
 
 def fit_good(
-    family: Family, step: float, bins: PredictionBins, labels: Array, trust: Array, least: float, widening: Array | float,
+    family: Family,
+    step: float,
+    bins: PredictionBins,
+    labels: Array,
+    trust: Array,
+    least: float,
+    widening: Array | float,
 ) -> GoodLabels:
     """Rows count by their `trust`. No width is less than `least` label units."""
     biases = bins.medians(labels - bins.predictions, trust + settings.SUSPECT_SAY)

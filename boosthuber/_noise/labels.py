@@ -32,7 +32,9 @@ def summarise(
     if spread == 0:
         spread = _spread_of_the_rest(labels, weights, centre, communicator)
     others, gap = distances > 0, 0.0
-    if sample.size - np.count_nonzero(others) >= max(settings.MANY_TIES * sample.size, 2 * settings.FEWEST_REPEATS):
+    if sample.size - np.count_nonzero(others) >= max(
+        settings.MANY_TIES * sample.size, 2 * settings.FEWEST_REPEATS
+    ):
         gap = spread
         if np.count_nonzero(others) >= settings.FEWEST_DIFFERENT:
             gap = quantile(distances[others], 0.75, sample.counts()[others])

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._noise import settings
 from boosthuber._noise.contamination import Contamination
 from boosthuber._noise.good import GoodLabels
 from boosthuber._noise.shape import LabelShape, among
@@ -14,10 +13,29 @@ CERTAIN = 20.0  # the least log odds of a placeholder, and negated those of a re
 _DISTANCES = np.geomspace(2, 1e4, 80)  # in widths: where the limits of good labels are looked for
 
 
+class Burden(NamedTuple):
+    """The burden of proof on calling a label bad, in widths of the noise."""
+
+    nearest: float
+    narrowest: float
+
+    def presumes_good(self, shape: LabelShape, labels: Array, z: Array) -> Array:
+        """Return a mask of the labels that are never more likely bad than good."""
+        return (np.abs(z) < self.nearest) | among(labels, shape.grades)
+
+    def log_misfits(self, log_densities: Array, spans: Array) -> Array:
+        """Return minus the log of the probability of each label's bin, if the label is good.
+
+        A narrow bin counts as wider, or a merely repeated value would be evidence against itself.
+        """
+        return -log_densities - np.log(np.maximum(spans, self.narrowest))
+
+
 class NoiseModel(NamedTuple):
     shape: LabelShape
     good: GoodLabels
     bad: Contamination
+    burden: Burden
 
     def log_odds(self, labels: Array, predictions: Array, widening: Array | float = 1.0) -> Array:
         """Return the log of the odds that each label is wrong."""
@@ -30,7 +48,11 @@ class NoiseModel(NamedTuple):
     def log_odds_at(self, labels: Array, z: Array, widths: Array) -> Array:
         bins = self.bad.bins(labels)
         spans = self.bad.spans(labels, bins) / self.good.noise(labels, z, widths)
-        return self.bad.log_prior_odds().take(bins) + log_misfits(self.good.log_density(z), spans)
+        odds = self.bad.log_prior_odds().take(bins) + self.burden.log_misfits(
+            self.good.log_density(z), spans
+        )
+        presumed_good = self.burden.presumes_good(self.shape, labels, z)
+        return np.where(presumed_good, -np.logaddexp(0, -odds), odds)
 
     def limits(self, predictions: Array, widening: float = 1.0) -> tuple[Array, Array]:
         """Return the lowest and the highest label that is more likely good than bad."""
@@ -42,12 +64,3 @@ class NoiseModel(NamedTuple):
         wrong[..., -1] = True
         low, high = np.take_along_axis(labels, wrong.argmax(axis=2)[..., None], 2)[..., 0].T
         return low, high
-
-
-def log_misfits(log_densities: Array, spans: Array) -> Array:
-    """Return minus the log of the probability of each label's bin, if the label is good.
-
-    The bins' `spans` are in widths. A narrower one counts as wider, or a value that is merely
-    repeated would be evidence against itself.
-    """
-    return -log_densities - np.log(np.maximum(spans, settings.NARROWEST_BIN))

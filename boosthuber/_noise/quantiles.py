@@ -39,7 +39,9 @@ class NoiseQuantiles(NamedTuple):
             table.append(np.interp(_SHARES, below, z[rows]))
         return cls(np.array(knots), np.array(table), float(labels.min()), float(labels.max()))
 
-    def at(self, share: Array | float, good: GoodLabels, predictions: Array, widening: Array) -> Array:
+    def at(
+        self, share: Array | float, good: GoodLabels, predictions: Array, widening: Array
+    ) -> Array:
         z = np.zeros(len(predictions))
         for row, only_this in zip(self.table, np.eye(len(self.knots)), strict=True):
             z += np.interp(predictions, self.knots, only_this) * np.interp(share, _SHARES, row)

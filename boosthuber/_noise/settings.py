@@ -14,6 +14,7 @@ GRID_COVERAGE = 0.5  # share of the labels that such values must hold together
 REAL_ZERO_SHARE = 0.1  # from which zeros are real whatever else is known
 ZERO_NEIGHBOURS = 0.5  # rows at the next grid value per zero, from which no gap cuts zeros off
 POINT_MASS_SHARE = 0.05  # from which a value among continuous labels is a spike, like a list price
+GRADE_SHARE = 0.05  # from which a value on a grid is one of its ordinary grades
 CAP_SHARE = 0.01  # the same for the lowest and the highest label
 NEIGHBOURHOOD = 0.3  # of a value's distance from the median: where its neighbours are counted
 CUT_OFF = 0.25  # neighbours per repeat below which it is a placeholder; a cap has 0.7 or more
@@ -21,9 +22,9 @@ HEAVIEST_ROW = 0.01  # of the rows: one row is one observation of the noise, wha
 
 # Good labels
 LIGHT_TAIL, HEAVY_TAIL = 8, 4  # degrees of freedom: near-Gaussian noise, and that of real tables
-LOG_TAIL = 5  # the same on the log scale, where real tables' tails are a little lighter
+LOG_TAIL = 8  # the same on the log scale, where real tables' tails are a little lighter
 LOG_BEND = 0.5  # of the labels' 10% quantile; below it the log scale turns linear, to take zeros
-GRID_WIDTH = 0.5  # grid steps; ties would otherwise shrink the noise to nothing
+GRID_WIDTH = 0.8  # grid steps; ties would otherwise shrink the noise to nothing
 QUIETEST_BIN = 0.08  # of the average width, since a bin that the trees have memorised has none
 BIN_PRIOR_ROWS = 10  # a bin of this many rows keeps half the average width: its own is uncertain
 SIDE_PRIOR_ROWS = 5  # imagined on each side, so that a few rows cannot make the noise one-sided
@@ -42,7 +43,9 @@ MAX_BAD_SHARE = 0.45  # the majority is right
 LEAST_BAD_SHARE = 0.0005  # so that one wild label among clean ones can be called wrong
 SPARE = 0.05  # of the bad share, spread over all bins so that none is ruled out for good
 MOST_OVER_ELSEWHERE = 1.85  # faults ignore the features, so suspects at one level count little
-NARROWEST_BIN = 0.3  # widths of the noise; see `log_misfits`
+# The burden of proof, in widths of the noise: how far a bad label must be, and how wide a bin of
+# bad labels counts at least. A suspect in training only loses pull; a flag accuses a label.
+TO_SUSPECT, TO_ACCUSE = (0.0, 0.25), (2.5, 1.0)
 BAD_SHARE_COST = 0.1  # nats per row and unit share: a histogram fits anything, so it must pay
 EM_STEPS = 3  # of the histogram for each fit of the good labels; they cost little beside it
 FIRST_PASSES = 5  # of both, so that the model has settled before the first tree

@@ -15,6 +15,8 @@ class LabelShape(NamedTuple):
     """Repeated values that are real: zeros, a floor, a cap. They are never called wrong."""
     placeholders: Array
     """Repeated values that are cut off from a many-valued rest, such as -99."""
+    grades: Array
+    """The common values of a coarse grid, such as ratings. They are never called wrong either."""
     commonest: float
     """The share of the commonest label."""
 
@@ -48,7 +50,8 @@ def shape_of(labels: Array, counts: Array) -> LabelShape:
         beside = shares[(values > 0) & (values <= step)].sum()
         real |= zero & (shares >= settings.REAL_ZERO_SHARE)
         real |= zero & (beside >= settings.ZERO_NEIGHBOURS * shares)
-    return LabelShape(step, values[real], values[cut_off & ~real], float(shares.max()))
+    grades = values[(step > 0) & ~cut_off & ~zero & (shares >= settings.GRADE_SHARE)]
+    return LabelShape(step, values[real], values[cut_off & ~real], grades, float(shares.max()))
 
 
 def _grid_step(values: Array, shares: Array, rows: Array) -> float:
@@ -72,5 +75,8 @@ def _cut_off(values: Array, shares: Array, step: float) -> Array:
     others = np.where(np.arange(len(shares)) == shares.argmax(), 0, shares).cumsum()
     low, centre, high = values[others.searchsorted(np.array([0.25, 0.5, 0.75]) * others[-1])]
     reach = np.maximum(settings.NEIGHBOURHOOD * np.abs(values - centre), step)
-    near = below[values.searchsorted(values + reach, "right")] - below[values.searchsorted(values - reach)]
+    near = (
+        below[values.searchsorted(values + reach, "right")]
+        - below[values.searchsorted(values - reach)]
+    )
     return (near - shares < settings.CUT_OFF * shares) & ((values < low) | (values > high))

@@ -28,7 +28,9 @@ _RANGE = 1e-30, 1e30  # of a distance whose reciprocal float32 holds too
 
 
 @compiled
-def _write(r: Array, cells: Array, table: Array, shared: Any, gradient: Array, hessian: Array) -> None:
+def _write(
+    r: Array, cells: Array, table: Array, shared: Any, gradient: Array, hessian: Array
+) -> None:
     tilt, pull, least_hessian = shared
     # Look-ups first, a few rows at a time, so that the arithmetic after them is vectorised.
     found = np.empty((4, _CHUNK), np.float32)

@@ -9,7 +9,7 @@ from boosthuber._formulas.links import Link
 from boosthuber._noise import settings
 from boosthuber._noise.fitting import Candidate, NoiseFitter
 from boosthuber._noise.labels import LabelSummary, capped, summarise_sample
-from boosthuber._noise.model import NoiseModel
+from boosthuber._noise.model import Burden, NoiseModel
 from boosthuber._noise.shape import shape_of
 from boosthuber._training.derivatives import Round
 from boosthuber._training.probe import Probe
@@ -47,12 +47,15 @@ class NoiseTracker:
         self.summary, self.link = summary, link
         self.counts = capped(probe.sample.counts())
         self._raw = probe.labels.astype(np.float64).clip(-_LARGEST_LABEL, _LARGEST_LABEL)
-        labels = link.labels(self._raw).clip(-_LARGEST_LABEL**4, _LARGEST_LABEL**4)
+        labels = link.labels(self._raw).clip(-(_LARGEST_LABEL**4), _LARGEST_LABEL**4)
         if link != Link():
             # Zeros are special, and have not come back exactly from float32.
             labels[probe.labels == link.raw(np.zeros(1)).astype(probe.labels.dtype)] = 0
             summary = summarise_sample(labels, self.counts)
-        self._fitter = NoiseFitter(labels, self.counts, shape_of(labels, self.counts), summary)
+        shape = shape_of(labels, self.counts)
+        # A histogram fits a grid better than any smooth noise does, which is no evidence.
+        burden = Burden(*(settings.TO_ACCUSE if len(shape.grades) else settings.TO_SUSPECT))
+        self._fitter = NoiseFitter(labels, self.counts, shape, summary, burden)
         self._candidates: list[Candidate] | None = None
         self._fits = 0
 

@@ -1,0 +1,1 @@
+"""The audit: which labels are wrong, why, and what they should be."""
