@@ -28,15 +28,14 @@ class TailLimits(NamedTuple):
         """Return the log of label over expected, whose tail is exponential for a Pareto's."""
         good = self.noise.good
         labels, centres = labels.clip(-LARGEST_LABEL, LARGEST_LABEL), good.centres(seen.predictions)
-        widths = good.widths_at(seen.predictions, seen.widening)
-        noise = widths * good.family.units(centres)
+        noise = good.widths_at(seen.predictions) * good.family.units(centres)
         # For labels near or below zero, the noise stands in for their level.
-        levels = np.maximum(np.abs(centres), noise)
+        levels = np.maximum(np.abs(centres), noise) * np.maximum(seen.widening, 1)
         distances = labels - centres
         logs = np.log1p(np.abs(distances) / levels)
         # A rate on a short exposure is extreme by nature, so it is judged as an amount too.
         logs += np.log((weights / self.typical_weight).clip(1e-9, 1)) * (logs > math.log(2))
-        return np.sign(distances) * logs.clip(min=0) / np.maximum(seen.widening, 1)
+        return np.sign(distances) * logs.clip(min=0)
 
     def set_aside(self, labels: Array, weights: Array, seen: Assessment) -> Array:
         excesses = self.excesses(labels, weights, seen)
@@ -73,5 +72,5 @@ def _limit(excesses: Array, believed: Array, unsampled_factor: float) -> float:
     furthest = -np.sort(-excesses[excesses > end])
     found, expected = np.arange(1, len(furthest) + 1), in_tail * np.exp((end - furthest) / slope)
     too_many = pdtrc(found - 1, expected) < settings.TAIL_CHANCE
-    too_many &= expected < settings.TAIL_REAL_SHARE * found
-    return float(min(alone, furthest[too_many].min(initial=np.inf)))
+    surplus = too_many * (found - expected / settings.TAIL_REAL_SHARE)
+    return float(min(alone, furthest[surplus.argmax()]) if (surplus > 0).any() else alone)

@@ -55,6 +55,14 @@ class PredictionBins:
         """Return each bin's median of `values`, with the rows' counts times `factors`."""
         return run_medians(values, self.counts * factors, self._bounds)
 
+    def believed(self, trust: Array) -> Array:
+        """Return the trust, but full in bins whose suspects are the majority: those are real."""
+        firsts = self._bounds[:-1]
+        outvoted = np.add.reduceat(self.counts * trust, firsts) < settings.MAJORITY * self.sizes
+        if not outvoted.any():
+            return trust
+        return np.where(outvoted.repeat(np.diff(self._bounds)), 1.0, trust)
+
     def mean(self, by_bin: Array) -> float:
         return float(self.sizes @ by_bin / self.total)
 

@@ -13,7 +13,6 @@ from boosthuber._noise.model import Burden, NoiseModel
 from boosthuber._noise.shape import LabelShape, among
 from boosthuber._utilities.arrays import Array
 
-_LEAST_TRUST = 1e-3  # keeps a bin's median defined when all its rows are suspect
 _LARGEST_LOG = 600  # whose exponential float64 holds with room to spare
 
 
@@ -99,7 +98,7 @@ class NoiseFitter:
         bins, labels, trust = rows.bins, rows.labels, earlier_trust.take(rows.places)
         for _ in range(passes):
             good = fit_good(
-                family, self.shape.step, bins, labels, trust + _LEAST_TRUST, least, rows.widening
+                family, self.shape.step, bins, labels, trust, least, rows.widening
             )
             widths = good.widths_at(bins.predictions, rows.widening)
             z = good.standardised(labels, good.centres(bins.predictions), widths)

@@ -108,7 +108,8 @@ def fit_good(
     widening: Array | float,
 ) -> GoodLabels:
     """Rows count by their `trust`. No width is less than `least` label units."""
-    biases = bins.medians(labels - bins.predictions, trust + settings.SUSPECT_SAY)
+    trust = bins.believed(trust)
+    biases = bins.medians(labels - bins.predictions, trust)
     distances = family.scaled(labels) - family.scaled(bins.predictions + bins.at_rows(biases))
     distances /= widening
     widths = robust_widths(bins, np.abs(distances), trust) / stdtrit(family.degrees, 0.75)

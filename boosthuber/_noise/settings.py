@@ -29,7 +29,7 @@ QUIETEST_BIN = 0.08  # of the average width, since a bin that the trees have mem
 BIN_PRIOR_ROWS = 10  # a bin of this many rows keeps half the average width: its own is uncertain
 SIDE_PRIOR_ROWS = 5  # imagined on each side, so that a few rows cannot make the noise one-sided
 SIDE_REACH = 3  # widths, beyond which a row adds no more to its side's width
-SUSPECT_SAY = 0.05  # in a bin's median, so that a bin of suspects alone finds them to be real
+MAJORITY = 0.4  # share of good rows in a bin, below which its suspects are taken to be real
 
 # Bins by prediction
 EQUAL_COUNT_BINS, EQUAL_WIDTH_BINS = 8, 12  # the first follow the bulk, the second the ends
@@ -60,14 +60,16 @@ MOST_TILT = 0.9  # leaves the short side a δ
 SKEW_REACH = 2  # standard deviations, as far as δ reaches
 WEIGHT_POWER = 1  # rows count by 1 / noise, as under absolute error
 LEAST_WEIGHT, MOST_WEIGHT = 0.1, 10  # loud rows must keep enough Hessian for leaves of their own
+LAGGING_WEIGHT = 1  # of a bin whose rows all lie far to one side
 LEAST_HESSIAN = 0.4  # of a far good row; less lets a leaf of such rows overshoot
 OVERFIT_ALLOWANCE = 0.2  # limits widen by (spread / noise) to this power: residuals flatter
 POINT_MASS_MARGIN = 1.5  # puts a real value far enough inside the limits for 96% of a vote
 PULL_BUDGET = 0.005  # of all pull, shared by the suspects, so that trees can find real groups
-FIRST_PULL_LASTS = 0.1  # summed learning rates for which suspects pull fully at the start
+FIRST_PULL_LASTS = 0.2  # summed learning rates for which suspects pull fully at the start
 LEAF_GROWTH = 30  # XGBoost's least leaf grows by this many rows per unit of bad share
 DEFAULT_LEAF = 4  # rows; a smallest leaf of this size shows that the user has set no limit
 SMALL_TABLE_LEAVES = 60  # but a small table must keep room for this many leaves
+TINY_TABLE_FACTOR = 1.5  # on the Hessian, so that in a table of a few rows each can have a leaf
 HUBER_NARROWING = 12  # the default δ is divided by 1 + this times the bad share
 FIRST_FLOOR, FLOOR_LASTS = 0.03, 2  # of the spread, and summed learning rates: gets far rows moving
 LEAST_SCALE = 1e-6  # of the spread; float32 resolves no less
@@ -92,6 +94,6 @@ QUANTILE_PART_ROWS, QUANTILE_PARTS = 400, 5  # for the noise's quantiles to foll
 # Totals
 TAIL_FROM, TAIL_TO = 0.75, 0.95  # quantiles between which the real tail's slope is measured
 TAIL_CHANCE = 0.001  # that the real tail holds as many labels as were found that far out
-TAIL_REAL_SHARE = 0.1  # of the labels set aside that may be expected to be real
+TAIL_REAL_SHARE = 0.5  # of the labels at the limit, that may be expected to be real
 SURE = 2  # log odds from which a label does not count toward the real tail
 DROP = 0

@@ -36,8 +36,9 @@ def among(labels: Array, values: Array) -> Array:
 
 def shape_of(labels: Array, counts: Array) -> LabelShape:
     values, inverse, rows = np.unique(labels, return_inverse=True, return_counts=True)
-    shares = np.bincount(inverse, counts) / counts.sum()
-    step = _grid_step(values, shares, rows)
+    weights = np.bincount(inverse, counts)
+    shares = weights / weights.sum()
+    step = _grid_step(values, shares, weights)
     many_valued = len(values) >= settings.MANY_VALUES
     repeated = many_valued & (rows >= settings.FEWEST_REPEATS)
     cut_off = repeated & _cut_off(values, shares, step) if repeated.any() else repeated

@@ -20,11 +20,13 @@ class LeafSizes:
 
     def update(self, probe: Probe, bad_share: float) -> float:
         """Take in the last tree, and return this round's factor for gradient and Hessian."""
+        if math.isnan(bad_share):
+            return 1.0
         rows = probe.sample.size / probe.sample.share
         wanted = min(1 + settings.LEAF_GROWTH * bad_share, rows / settings.SMALL_TABLE_LEAVES)
-        if not wanted > 1:  # also if the rule has no bad share
-            self._factor = 1.0
-            return 1.0
+        if wanted <= 1:
+            self._factor = min(1 / wanted, settings.TINY_TABLE_FACTOR)
+            return self._factor
         in_doubt = self._lightest > settings.DEFAULT_LEAF >= 1 / probe.sample.share / wanted
         if in_doubt:
             smallest = float(np.min(probe.leaf_sizes())) / probe.sample.share

@@ -48,12 +48,12 @@ def _write(
             u *= u
             u *= u
             vote = ONE / (ONE + u * u)
-            weight *= vote + (ONE - vote) * pull
+            suspect = (ONE - vote) * pull
             # Both sides pull equally hard at most, but the long one gets there later.
             inner = size * (tilt[0] if rs[i] > 0 else tilt[1])
             slope = inner if inner < delta else delta
-            g[i] = weight * (slope if rs[i] > 0 else -slope)
-            h[i] = weight * clipped(delta / inner, least_hessian, ONE)
+            g[i] = weight * (vote + suspect) * (slope if rs[i] > 0 else -slope)
+            h[i] = weight * (vote * clipped(delta / inner, least_hessian, ONE) + suspect)
 
 
 class MixtureStep(NamedTuple):
@@ -65,11 +65,12 @@ class MixtureStep(NamedTuple):
     bad_share: float
     pull: float = 1.0
     """Of a suspect row, against a good one's."""
+    least_hessian: float = 1.0
     least_request: float = 0.0
 
     def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
         slopes = np.float32(1 / (1 + self.tilt)), np.float32(1 / (1 - self.tilt))
-        shared = slopes, np.float32(self.pull), np.float32(settings.LEAST_HESSIAN)
+        shared = slopes, np.float32(self.pull), np.float32(self.least_hessian)
         _write(r, self.lookup.cells(predictions), self.lookup.table, shared, gradient, hessian)
 
     def losses(self, r: Array, rows: Rows) -> Array:
@@ -97,21 +98,23 @@ class Mixture:
         # level, where they are the majority and so are found to be real.
         lasting = min(1.0, settings.PULL_BUDGET / (self._step.bad_share or 1e-9))
         first = math.exp(-now.progress / settings.FIRST_PULL_LASTS)
-        return self._step._replace(pull=lasting + (1 - lasting) * first)
+        # Where the booster's regularisers no longer restrain small leaves, the Hessian must.
+        least = min(settings.LEAST_HESSIAN * now.gain, 1)
+        return self._step._replace(pull=lasting + (1 - lasting) * first, least_hessian=least)
 
 
 def _step_for(tracker: NoiseTracker, noise: Noise, now: Round) -> MixtureStep:
     order = now.probed.argsort()
     bins = PredictionBins(now.probed.take(order).astype(np.float64), tracker.counts.take(order))
-    r, trust = noise.residuals.take(order), noise.trust.take(order)
+    r, trust = noise.residuals.take(order), bins.believed(noise.trust.take(order))
     floor = collapse_floor(tracker.summary, now.progress) or noise.scale
 
     def standard_deviations(values: Array) -> Array:
-        widths = robust_widths(bins, np.abs(values), trust + 1e-3) / NORMAL_MAD
+        widths = robust_widths(bins, np.abs(values), trust) / NORMAL_MAD
         return np.maximum(widths, floor)
 
     # While the model is on its way a bin's rows lie to one side. That widens δ, but is no noise.
-    deviations = r - bins.at_rows(bins.medians(r, trust + settings.SUSPECT_SAY))
+    deviations = r - bins.at_rows(bins.medians(r, trust))
     scales, spreads = standard_deviations(r), standard_deviations(deviations)
     skew = skew_of(deviations / bins.at_rows(spreads), bins.counts * trust, settings.SKEW_REACH)
     tilt = min(max(settings.TILT * skew, -settings.MOST_TILT), settings.MOST_TILT)
@@ -122,6 +125,8 @@ def _step_for(tracker: NoiseTracker, noise: Noise, now: Round) -> MixtureStep:
     if tracker.link.log:
         weights *= np.exp(settings.LEVEL_POWER * tracker.link.unit * (bins.knots - bins.median))
     weights = (weights / bins.mean(weights)).clip(settings.LEAST_WEIGHT, settings.MOST_WEIGHT)
+    # A bin that is far off must count in full, or it would be too few rows for a leaf of its own.
+    weights = np.maximum(weights, settings.LAGGING_WEIGHT * (1 - spreads / scales))
     weights /= bins.mean(weights)
     below, above = (1 / reach.clip(*_RANGE) for reach in _reaches(tracker, noise, bins, scales))
     lookup = Lookup(bins, below, above, deltas.clip(*_RANGE), weights)
