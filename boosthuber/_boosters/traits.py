@@ -1,6 +1,7 @@
 """The traits of the two boosters, and how to tell which of them is calling."""
 
 import math
+import sys
 
 import numpy as np
 
@@ -16,7 +17,7 @@ LIGHTGBM = Traits(
     max_spread=math.inf,
 )
 # XGBoost keeps its predictions and its gains, which are sums of squares, in float32.
-XGBOOST = Traits(
+_XGBOOST = Traits(
     default_start=0.5,
     moves_without_split=True,
     counts_rows_by_hessian=False,
@@ -26,6 +27,13 @@ XGBOOST = Traits(
 )
 
 
+def xgboost_traits() -> Traits:
+    """XGBoost 3.5 dropped the fixed bar on a split's gain."""
+    version = getattr(sys.modules.get("xgboost"), "__version__", "0.0")
+    has_bar = tuple(map(int, version.split(".")[:2])) < (3, 5)
+    return _XGBOOST if has_bar else _XGBOOST._replace(min_gain=0.0)
+
+
 def guess_traits(predictions: Array) -> Traits:
     """XGBoost passes float32 predictions, and LightGBM float64 ones."""
-    return XGBOOST if predictions.dtype == np.float32 else LIGHTGBM
+    return xgboost_traits() if predictions.dtype == np.float32 else LIGHTGBM

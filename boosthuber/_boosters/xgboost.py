@@ -10,7 +10,7 @@ from xgboost.sklearn import XGBRegressor
 
 from boosthuber._boosters.export import rescale_xgboost
 from boosthuber._boosters.library import METRIC_NAME, BuiltIn, Library, Stopping
-from boosthuber._boosters.traits import XGBOOST
+from boosthuber._boosters.traits import xgboost_traits
 from boosthuber._utilities.arrays import Array
 
 _DEFAULT_LEARNING_RATE = 0.3
@@ -28,7 +28,7 @@ _OBJECTIVES = {
 
 class XGBoost(Library):
     name = "xgboost"
-    traits = XGBOOST
+    traits = xgboost_traits()
     has_collective = True
     _REPLACEABLE = frozenset(
         {"reg:squarederror", "reg:linear", "reg:absoluteerror", "reg:pseudohubererror"}

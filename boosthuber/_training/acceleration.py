@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boosthuber._formulas.losses import clipped
+from boosthuber._noise import settings
 from boosthuber._training.derivatives import Adjustment, Step, new_derivatives, write_derivatives
 from boosthuber._training.learning_rate import Positions
 from boosthuber._training.probe import Probe
@@ -40,7 +41,7 @@ class Acceleration:
     def limits(probe: Probe, step: Step, rate: float | None) -> Limits | None:
         """Return this round's longest requests, or None if no group is being held back.
 
-        No row may go faster than the fastest leaf in which several rows, and a third of all, are
+        No row may go faster than the fastest leaf in which several rows, and most of all, are
         held back. Otherwise an outlier could run off in a leaf of its own, or on the back of good
         rows that need no help.
         """
@@ -52,7 +53,7 @@ class Acceleration:
         g, h = new_derivatives(probed)
         write_derivatives(step, probed, g, h)
         held_back = np.sort(
-            requests[(requests * np.sign(r) > 0) & (np.abs(g / h) < 0.9 * np.abs(r))]
+            requests[(requests * np.sign(r) > 0) & (np.abs(g / h) < settings.HELD_BACK * np.abs(r))]
         )
         fewest = math.ceil(min(_FEWEST_ROWS * probe.sample.share, len(r) / 20))
         rounding = probe.rounding * factor
@@ -62,7 +63,7 @@ class Acceleration:
             rows.searchsorted(moves + rounding, "right") - rows.searchsorted(moves - rounding)
             for rows in (held_back, np.sort(requests))
         )
-        moves = moves[(held >= fewest) & (3 * held >= everyone)]
+        moves = moves[(held >= fewest) & (held >= settings.FAR_LEAF * everyone)]
         lowest = np.float32(min(moves.min(initial=0) + rounding, 0))
         highest = np.float32(max(moves.max(initial=0) - rounding, 0))
         return Limits(np.float32(factor), lowest, highest) if lowest or highest else None

@@ -23,7 +23,8 @@ class LeafSizes:
         if math.isnan(bad_share):
             return 1.0
         rows = probe.sample.size / probe.sample.share
-        wanted = min(1 + settings.LEAF_GROWTH * bad_share, rows / settings.SMALL_TABLE_LEAVES)
+        excess = max(bad_share - settings.LEAF_GROWTH_FROM, 0)
+        wanted = min(1 + settings.LEAF_GROWTH * excess, rows / settings.SMALL_TABLE_LEAVES)
         if wanted <= 1:
             self._factor = min(1 / wanted, settings.TINY_TABLE_FACTOR)
             return self._factor

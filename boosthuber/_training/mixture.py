@@ -96,7 +96,7 @@ class Mixture:
             self._step = _step_for(self._tracker, self._tracker.update(now), now)
         # Suspects keep a pull, so that the trees gather those that the features explain at one
         # level, where they are the majority and so are found to be real.
-        lasting = min(1.0, settings.PULL_BUDGET / (self._step.bad_share or 1e-9))
+        lasting = min(1.0, settings.FULL_PULL_UP_TO / (self._step.bad_share or 1e-9)) ** 2
         first = math.exp(-now.progress / settings.FIRST_PULL_LASTS)
         # Where the booster's regularisers no longer restrain small leaves, the Hessian must.
         least = min(settings.LEAST_HESSIAN * now.gain, 1)

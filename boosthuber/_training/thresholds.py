@@ -153,7 +153,7 @@ class TrainingThreshold:
             self._due = next_refresh(now)
             self._step = _default_step(choices, self._source, now, floor)
         # Where the booster's regularisers no longer restrain small leaves, the Hessian must.
-        least = max(_LEAST_HESSIAN * now.gain, _ROWS_FOR_LEAVES / self._rows)
+        least = max(self._step.least_hessian * now.gain, _ROWS_FOR_LEAVES / self._rows)
         blends = choices.loss.redescending and choices.hessian == "auto"
         return self._step._replace(
             # A small far group with small Hessians would be too few rows for a leaf of its own.
@@ -177,8 +177,10 @@ def _default_step(
 ) -> ThresholdStep:
     noise, factor = tracker.update(now), choices.loss.efficient_delta
     if not choices.loss.redescending:
-        delta = factor * noise.scale / (1 + settings.HUBER_NARROWING * noise.bad_share)
-        return ThresholdStep(choices, max(delta, floor), bad_share=noise.bad_share)
+        narrowing = 1 + settings.HUBER_NARROWING * noise.bad_share
+        # The Hessian's floor falls with δ, or the steps would shorten and the fit take longer.
+        delta, least = max(factor * noise.scale / narrowing, floor), _LEAST_HESSIAN / narrowing
+        return ThresholdStep(choices, delta, least, bad_share=noise.bad_share)
     order, delta = now.probed.argsort(), max(factor * noise.scale, floor)
     bins = PredictionBins(now.probed.take(order).astype(np.float64), tracker.counts.take(order))
     deltas = factor / NORMAL_MAD * bins.medians(np.abs(noise.residuals.take(order)))
