@@ -2,21 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from boosthuber._estimation.candidates import Candidates, for_mean, for_quantile, for_typical
 from boosthuber._estimation.data import Data, InMemory
-from boosthuber._estimation.judge import Judge
-from boosthuber._estimation.judging import Judged, Scout, fit_judge, with_second_opinion
+from boosthuber._estimation.judge import LARGEST_LABEL, Judge
+from boosthuber._estimation.judging import (
+    Judged,
+    Scout,
+    fit_judge,
+    suspicious_noise,
+    with_second_opinion,
+)
 from boosthuber._estimation.recipes import Recipe
 from boosthuber._estimation.splits import hold_out
 from boosthuber._estimation.totals import TailLimits, fit_limits
 from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation
 from boosthuber._noise import settings
 from boosthuber._noise.labels import capped
+from boosthuber._noise.model import NoiseModel, suspects_pull
 from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.quantiles import NORMAL_MAD, quantile
@@ -25,7 +32,6 @@ from boosthuber.objectives import DeltaObjective, Objective
 SAMPLE_SIZE = 40_000  # rows that choose the link and fit the judge
 # With more rows than this, holding some out costs less accuracy than a second fit costs time.
 _REFIT_UP_TO = 50_000
-_WRONG, _SET_ASIDE = 1, 2  # bits of a row's verdict
 
 
 class Fitted(NamedTuple):
@@ -37,22 +43,32 @@ class Fitted(NamedTuple):
     dropped_share: float
 
 
-def _verdicts(
-    judge: Judge,
-    limits: TailLimits | None,
-    typical: bool,
-    X: Any,
-    y: Array,
-    weights: Array | None = None,
-) -> Array:
-    seen = judge.assess(X, y)
-    wrong = seen.log_odds > 0
-    if limits:
-        aside = limits.set_aside(y, np.ones(len(y)) if weights is None else weights, seen)
-    else:
-        # Our objectives weigh the other labels themselves, with a better model than the judge's.
-        aside = among(y, judge.noise.shape.placeholders) if typical and not settings.DROP else wrong
-    return (_WRONG * wrong + _SET_ASIDE * aside).astype(np.uint8)
+class Screen(NamedTuple):
+    """What the final fit makes of each row's label."""
+
+    judge: Judge
+    rule: TailLimits | NoiseModel
+    """A total sets labels aside by their tail. Other targets weigh them by the noise model."""
+    drops_wrong: bool
+
+    def verdicts(self, X: Any, y: Array, weights: Array | None = None) -> Array:
+        """Return two columns: whether the label is wrong, and the factor on the row's weight."""
+        seen = self.judge.assess(X, y)
+        wrong = seen.log_odds > 0
+        if isinstance(self.rule, TailLimits):
+            factors = ~self.rule.set_aside(y, np.ones(len(y)) if weights is None else weights, seen)
+        else:
+            factors = ~(wrong if self.drops_wrong else among(y, self.rule.shape.placeholders))
+            odds = self.rule.log_odds(y.clip(-LARGEST_LABEL, LARGEST_LABEL), *seen[:2])
+            doubt = expit(odds) * (odds > -settings.SURE)
+            factors = factors * (1 - (1 - suspects_pull(self.rule.bad.share)) * doubt)
+        return np.column_stack([wrong, factors]).astype(np.float32)
+
+    def of(self, rows: Data, columns: InMemory) -> Any:
+        given = [rows.y] if rows.weights is None else [rows.y, rows.weights]
+        return columns.keep(
+            columns.map_rows(self.verdicts, rows.X, *given, dtype=np.float32, width=2)
+        )
 
 
 @dataclass(frozen=True)
@@ -72,28 +88,19 @@ class Fitting:
         sample = columns.sample(data, SAMPLE_SIZE, self.seed)
         scout = Scout.of(trainer.library, trainer.max_rounds, sample, self.seed)
         judged = fit_judge(scout, self.link if self.target == "typical" else "auto")
-        judge, limits = judged.judge, None
-        if self.target == "mean":
-            limits = fit_limits(
-                judge.noise, scout.rows.y, sample.counts, judged.assessment, len(data.y)
-            )
-
-        def verdicts_of(rows: Data, where: InMemory = columns) -> Any:
-            function = partial(_verdicts, judge, limits, self.target == "typical")
-            given = [rows.y] if rows.weights is None else [rows.y, rows.weights]
-            return where.keep(where.map_rows(function, rows.X, *given, dtype=np.uint8))
-
-        verdicts = verdicts_of(data)
+        screen = self._screen(scout, judged, sample, len(data.y))
+        verdicts = screen.of(data, columns)
         if not trainer.library.distributed:
-            judge = with_second_opinion(scout, judged, data, verdicts > 0, self.seed)
-            if judge.second_opinion:
-                verdicts[verdicts > 0] = verdicts_of(data.take(verdicts > 0))
-        kept = verdicts < _SET_ASIDE
-        sample_verdicts = verdicts if sample.X is data.X else verdicts_of(sample, InMemory())
-        used = sample_verdicts < _SET_ASIDE
-        good = _without(data, kept)
+            suspects = verdicts[:, 0] > 0
+            screen = screen._replace(
+                judge=with_second_opinion(scout, judged, data, suspects, self.seed)
+            )
+            if screen.judge.second_opinion:
+                verdicts[suspects] = screen.of(data.take(suspects), columns)
+        used = (verdicts if sample.X is data.X else screen.of(sample, InMemory()))[:, 1] > 0
+        good = _weighted(data, verdicts[:, 1])
         if validation is not None:
-            validation = _without(validation, verdicts_of(validation) < _SET_ASIDE)
+            validation = _weighted(validation, screen.of(validation, columns)[:, 1])
 
         candidates = self._candidates(sample.take(used), good, validation)
         recipe = self._recipe(candidates, scout, judged, used)
@@ -101,12 +108,20 @@ class Fitting:
         robust = trained if self.target == "typical" else judged.first_fit
         return Fitted(
             trained,
-            judge,
-            (verdicts & _WRONG) > 0,
+            screen.judge,
+            verdicts[:, 0] > 0,
             _scale(scout.rows, judged),
             _history(robust),
-            _dropped_share(data, kept),
+            _dropped_share(data, verdicts[:, 1] > 0),
         )
+
+    def _screen(self, scout: Scout, judged: Judged, sample: Data, rows: int) -> Screen:
+        judge = judged.judge
+        if self.target == "mean":
+            limits = fit_limits(judge.noise, scout.rows.y, sample.counts, judged.assessment, rows)
+            return Screen(judge, limits, drops_wrong=False)
+        # Our objectives cope with wrong labels themselves, but a built-in quantile loss does not.
+        return Screen(judge, suspicious_noise(scout, judged), self.target != "typical")
 
     def _candidates(self, sample: Data, data: Data, validation: Data | None) -> Candidates:
         if self.target == "typical":
@@ -172,9 +187,11 @@ class Fitting:
         return link.unit * quantile(misses, share, rows.counts)
 
 
-def _without(data: Data, kept: Any) -> Data:
-    """Return the rows with those set aside at no weight, and at a label that overflows nothing."""
-    return data if kept.all() else data.only(kept)._replace(y=data.y * kept)
+def _weighted(data: Data, factors: Any) -> Data:
+    """Rows that are set aside also get a label that overflows nothing."""
+    if (factors == 1).all():
+        return data
+    return data.only(factors)._replace(y=data.y * (factors > 0))
 
 
 def _dropped_share(data: Data, kept: Any) -> float:

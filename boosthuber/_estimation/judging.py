@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 from sklearn.isotonic import isotonic_regression
 
 from boosthuber._boosters.library import BuiltIn, Library
@@ -22,7 +23,7 @@ from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation
 from boosthuber._formulas.links import Link
 from boosthuber._noise import settings
 from boosthuber._noise.bins import PredictionBins
-from boosthuber._noise.fitting import NoiseFitter
+from boosthuber._noise.fitting import Candidate, NoiseFitter
 from boosthuber._noise.labels import capped, summarise_sample
 from boosthuber._noise.model import Burden, NoiseModel
 from boosthuber._noise.quantiles import NoiseQuantiles
@@ -97,7 +98,7 @@ def fit_judge(scout: Scout, link: str = "auto") -> Judged:
 
     models, predictions = cross_fit(train, rows, scout.folds.among(used), first_fit.trees)
     summary = summarise_sample(labels, rows.counts)
-    fitter = NoiseFitter(labels, rows.counts, shape, summary, Burden(*settings.TO_ACCUSE))
+    fitter = NoiseFitter(labels, rows.counts, shape, summary, Burden.to_accuse())
     candidates = fitter.fit(predictions, passes=settings.FIRST_PASSES)
     difficulty, widening = _difficulty(scout, candidates[0].model, predictions)
     passes = settings.JUDGING_PASSES - settings.FIRST_PASSES
@@ -116,6 +117,15 @@ def fit_judge(scout: Scout, link: str = "auto") -> Judged:
     folds = scout.folds.numbers[seen][places].astype(np.int8)
     judge = Judge(models, keys, folds, difficulty, noise, quantiles, hurdle)
     return Judged(judge, Assessment(predictions, widening, log_odds), recipe, first_fit)
+
+
+def suspicious_noise(scout: Scout, judged: Judged) -> NoiseModel:
+    """Return the judge's noise model under the lighter burden of proof that training can afford."""
+    rows, shape = scout.rows, judged.judge.noise.shape
+    summary, (predictions, widening, _) = summarise_sample(rows.y, rows.counts), judged.assessment
+    fitter = NoiseFitter(rows.y, rows.counts, shape, summary, Burden.to_suspect(shape))
+    start = [Candidate(judged.judge.noise, expit(-judged.assessment.log_odds), 0.0)]
+    return fitter.fit(predictions, start, passes=settings.FIRST_PASSES, widening=widening)[0].model
 
 
 def _checked_shape(scout: Scout) -> LabelShape:

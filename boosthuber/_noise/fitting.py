@@ -97,9 +97,7 @@ class NoiseFitter:
     ) -> Candidate:
         bins, labels, trust = rows.bins, rows.labels, earlier_trust.take(rows.places)
         for _ in range(passes):
-            good = fit_good(
-                family, self.shape.step, bins, labels, trust, least, rows.widening
-            )
+            good = fit_good(family, self.shape.step, bins, labels, trust, least, rows.widening)
             widths = good.widths_at(bins.predictions, rows.widening)
             z = good.standardised(labels, good.centres(bins.predictions), widths)
             noise, log_densities = good.noise(labels, z, widths), good.log_density(z)

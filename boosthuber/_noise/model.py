@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boosthuber._noise import settings
 from boosthuber._noise.contamination import Contamination
 from boosthuber._noise.good import GoodLabels
 from boosthuber._noise.shape import LabelShape, among
@@ -19,6 +20,15 @@ class Burden(NamedTuple):
     nearest: float
     narrowest: float
 
+    @classmethod
+    def to_accuse(cls) -> "Burden":
+        return cls(*settings.TO_ACCUSE)
+
+    @classmethod
+    def to_suspect(cls, shape: LabelShape) -> "Burden":
+        # A histogram fits a grid better than any smooth noise does, which is no evidence.
+        return cls.to_accuse() if len(shape.grades) else cls(*settings.TO_SUSPECT)
+
     def presumes_good(self, shape: LabelShape, labels: Array, z: Array) -> Array:
         """Return a mask of the labels that are never more likely bad than good."""
         return (np.abs(z) < self.nearest) | among(labels, shape.grades)
@@ -29,6 +39,14 @@ class Burden(NamedTuple):
         A narrow bin counts as wider, or a merely repeated value would be evidence against itself.
         """
         return -log_densities - np.log(np.maximum(spans, self.narrowest))
+
+
+def suspects_pull(bad_share: float) -> float:
+    """Return what a suspect row counts for in training, against a good one.
+
+    Few suspects cost little and may be a real group, which trees can find only while it pulls.
+    """
+    return min(settings.MOST_PULL, (settings.PULL_SHARE / (bad_share + 1e-9)) ** 2)
 
 
 class NoiseModel(NamedTuple):

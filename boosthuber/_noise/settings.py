@@ -64,7 +64,8 @@ LAGGING_WEIGHT = 1  # of a bin whose rows all lie far to one side
 LEAST_HESSIAN = 0.4  # of a far good row; less lets a leaf of such rows overshoot
 OVERFIT_ALLOWANCE = 0.35  # limits widen by (spread / noise) to this power: residuals flatter
 POINT_MASS_MARGIN = 1.5  # puts a real value far enough inside the limits for 96% of a vote
-FULL_PULL_UP_TO = 0.03  # bad share; above it a suspect's pull falls with the share's square
+PULL_SHARE = 0.03  # a suspect's pull is at most the square of this over the bad share
+MOST_PULL = 0.35  # of a suspect: enough for trees to find a real group, but not a leaf of its own
 FIRST_PULL_LASTS = 0.15  # summed learning rates for which suspects pull fully at the start
 LEAF_GROWTH = 60  # XGBoost's least leaf grows by this many rows per unit of bad share
 LEAF_GROWTH_FROM = 0.05  # bad share; fewer suspects may be rare categories, which need small leaves
@@ -76,7 +77,9 @@ HELD_BACK = 0.3  # a row that asks for less than this share of its residual is f
 FAR_LEAF = 0.75  # share of such rows from which a leaf's steps grow; faults stay below it
 FIRST_FLOOR, FLOOR_LASTS = 0.03, 2  # of the spread, and summed learning rates: gets far rows moving
 LEAST_SCALE = 1e-6  # of the spread; float32 resolves no less
-LEVEL_POWER = 0.0
+LEVEL_POWER = (
+    0.7  # under a log link rows count by their level to this power, as errors are in label units
+)
 
 # Judging labels by models that have not seen them
 FOLDS = 4  # each model sees three quarters of the rows; more folds cost time and gain little
@@ -99,4 +102,3 @@ TAIL_FROM, TAIL_TO = 0.75, 0.95  # quantiles between which the real tail's slope
 TAIL_CHANCE = 0.001  # that the real tail holds as many labels as were found that far out
 TAIL_REAL_SHARE = 0.5  # of the labels at the limit, that may be expected to be real
 SURE = 2  # log odds from which a label does not count toward the real tail
-DROP = 0

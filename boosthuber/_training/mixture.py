@@ -14,7 +14,7 @@ from boosthuber._noise import settings
 from boosthuber._noise.bins import PredictionBins
 from boosthuber._noise.good import robust_widths, skew_of
 from boosthuber._noise.labels import LabelSummary
-from boosthuber._noise.model import NoiseModel
+from boosthuber._noise.model import NoiseModel, suspects_pull
 from boosthuber._training.derivatives import Round
 from boosthuber._training.lookup import Lookup
 from boosthuber._training.probe import Probe
@@ -94,9 +94,7 @@ class Mixture:
         if now.number >= self._due:
             self._due = next_refresh(now)
             self._step = _step_for(self._tracker, self._tracker.update(now), now)
-        # Suspects keep a pull, so that the trees gather those that the features explain at one
-        # level, where they are the majority and so are found to be real.
-        lasting = min(1.0, settings.FULL_PULL_UP_TO / (self._step.bad_share or 1e-9)) ** 2
+        lasting = suspects_pull(self._step.bad_share)
         first = math.exp(-now.progress / settings.FIRST_PULL_LASTS)
         # Where the booster's regularisers no longer restrain small leaves, the Hessian must.
         least = min(settings.LEAST_HESSIAN * now.gain, 1)

@@ -53,8 +53,7 @@ class NoiseTracker:
             labels[probe.labels == link.raw(np.zeros(1)).astype(probe.labels.dtype)] = 0
             summary = summarise_sample(labels, self.counts)
         shape = shape_of(labels, self.counts)
-        # A histogram fits a grid better than any smooth noise does, which is no evidence.
-        burden = Burden(*(settings.TO_ACCUSE if len(shape.grades) else settings.TO_SUSPECT))
+        burden = Burden.to_suspect(shape)
         self._fitter = NoiseFitter(labels, self.counts, shape, summary, burden)
         self._candidates: list[Candidate] | None = None
         self._fits = 0
