@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from boosthuber.regressor import RobustBoostRegressor
 
 _GOOD, _BAD = "#0072b2", "#d55e00"
+_BITMAP_FROM = 20_000  # rows, so that a PDF stays small
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -33,7 +34,7 @@ def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | No
     flagged = np.asarray(model.outlier_score(X, y)) > 0
     predictions = np.asarray(model.predict(X))
     r = np.asarray(y, np.float64).ravel() - predictions
-    many = len(r) > 20_000  # as a bitmap, so that a PDF stays small
+    many = len(r) > _BITMAP_FROM
     good = f"good ({np.count_nonzero(~flagged):,})"
     bad = f"looks wrong ({np.count_nonzero(flagged):,})"
     ax.scatter(predictions[~flagged], r[~flagged], 6, _GOOD, alpha=0.4, label=good, rasterized=many)
@@ -44,6 +45,36 @@ def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | No
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(band)), linscale=2)
         ax.autoscale_view()
     ax.set(xlabel="prediction", ylabel="label \N{MINUS SIGN} prediction")
+    ax.legend()
+    return ax
+
+
+def intervals(
+    model: "RobustBoostRegressor",
+    X: Any,
+    y: ArrayLike,
+    coverage: float = 0.8,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each held-out row's interval and label, with the rows in order of their intervals."""
+    ax = _axes(ax)
+    bounds = np.asarray(model.predict_interval(X, coverage))
+    order = bounds.sum(axis=1).argsort()
+    (low, high), labels = bounds[order].T, np.asarray(y, np.float64).ravel()[order]
+    wrong = np.asarray(model.outlier_score(X, y))[order] > 0
+    inside, ranks = (low <= labels) & (labels <= high), np.arange(len(labels))
+    many = len(labels) > _BITMAP_FROM
+    ax.vlines(ranks, low, high, "0.8", label=f"{coverage:.0%} interval", zorder=0, rasterized=many)
+    share = inside[~wrong].mean() if not wrong.all() else 0
+    for rows, colour, label in (
+        (inside, _GOOD, f"inside ({share:.0%} of the good labels)"),
+        (~inside & ~wrong, _BAD, "outside"),
+    ):
+        ax.scatter(ranks[rows], labels[rows], 5, colour, label=label, rasterized=many)
+    left_out = f" ({np.count_nonzero(wrong):,} that look wrong are left out)" if wrong.any() else ""
+    ax.set(xlabel=f"rows, by the middle of their interval{left_out}", ylabel="label")
+    if model.link_ == "log" and low.min() > 0:
+        ax.set_yscale("log")
     ax.legend()
     return ax
 

@@ -4,9 +4,11 @@ import lightgbm as lgb
 import numpy as np
 import xgboost as xgb
 
+from boosthuber import RobustBoostRegressor
 from boosthuber.objectives import OBJECTIVES, DeltaObjective
 
 XGBOOST_VERSION = tuple(map(int, xgb.__version__.split(".")[:2]))
+L1 = {"lightgbm": "l1", "xgboost": "reg:absoluteerror"}
 ALL = list(OBJECTIVES.values())
 WITH_DELTA = [kind for kind in ALL if issubclass(kind, DeltaObjective)]
 
@@ -38,6 +40,10 @@ def wrapper(booster, /, objective=None, **params):
     if booster == "lightgbm":
         return lgb.LGBMRegressor(objective=objective, verbose=-1, n_jobs=1, **params)
     return xgb.XGBRegressor(objective=objective, n_jobs=1, **params)
+
+
+def robust(booster, settings=None, **params):
+    return RobustBoostRegressor(wrapper(booster, **(settings or {})), **params)
 
 
 def dataset(booster, X, y, weight=None):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from problems import error, features, standard, truth, wrapper
+from sklearn.metrics import mean_pinball_loss
 
 from boosthuber import AutoRobust, Huber, RobustBoostRegressor
 
@@ -125,6 +126,28 @@ def test_estimator_on_frames_with_weights_validation_rows_and_mean(client, boost
     loaded = pickle.loads(pickle.dumps(model))
     assert (
         error(lambda X: loaded.predict(pd.DataFrame(X, columns=list("abcd"))), shift=SHIFT) < 0.15
+    )
+
+
+@pytest.mark.parametrize("target", ["typical", 0.9])
+def test_log_link_intervals_groups_and_an_empty_partition(client, booster, target):
+    rng = np.random.default_rng(0)
+    y, groups = np.exp(truth(X) / 3 + rng.normal(0, 0.2, len(X))), rng.integers(500, size=len(X))
+    dirty = y * np.where(rng.random(len(y)) < 0.03, 100, 1)
+    alone = RobustBoostRegressor(wrapper(booster), target=target).fit(X, dirty, groups=groups)
+    rows, labels, shops = (
+        da.concatenate([spread(client, v), da.from_array(v[:0])]).rechunk({0: (10_000, 0, 10_000)})
+        for v in (X, dirty, groups)
+    )
+    model = RobustBoostRegressor(dask_wrapper(booster, n_estimators=100), target=target)
+    model.fit(rows, labels, **{"groups" if target == "typical" else "time": shops})
+    assert model.link_ == alone.link_ == "log"
+    share = 0.5 if target == "typical" else target
+    ours, theirs = (mean_pinball_loss(y, m.predict(X), alpha=share) for m in (model, alone))
+    assert ours < 1.05 * theirs
+    intervals = model.predict_interval(rows).compute()
+    assert np.diff(intervals).mean() == pytest.approx(
+        np.diff(alone.predict_interval(X)).mean(), rel=0.05
     )
 
 

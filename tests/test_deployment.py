@@ -12,7 +12,7 @@ from problems import dart, predictor, standard, wrapper
 
 from boosthuber import AutoRobust, RobustBoostRegressor, make_portable
 
-X, Y = standard(30, 1000, rows=1500)
+X, Y = standard(30, 2500, rows=1500)
 X = X.astype(np.float32)
 LOAD = """
 import sys
@@ -25,7 +25,7 @@ np.save("predictions.npy", predict(np.load("X.npy")))
 """
 
 
-@pytest.fixture(params=["typical", "mean", "bare"])
+@pytest.fixture(params=["typical", "log", "mean", "log mean", "quantile", "bare"])
 def trained(request, booster):
     """A plain booster, and the predictions that it must give."""
     if request.param == "bare":
@@ -33,7 +33,14 @@ def trained(request, booster):
         plain = make_portable(model) if booster == "lightgbm" else model.get_booster()
         return plain, model.predict(X)
     inner = wrapper(booster, n_estimators=2000, learning_rate=0.3)
-    model = RobustBoostRegressor(inner, target=request.param, n_iter_no_change=5)
+    choices = {
+        "typical": {"link": "identity"},
+        "log": {"link": "log"},
+        "mean": {"target": "mean", "link": "identity"},
+        "log mean": {"target": "mean", "link": "log"},
+        "quantile": {"target": 0.9, "link": "identity"},
+    }
+    model = RobustBoostRegressor(inner, **choices[request.param], n_iter_no_change=5)
     model.fit(X[::2], Y[::2], X_val=X[1::2], y_val=Y[1::2])
     return model.booster_, model.predict(X)
 
@@ -57,14 +64,16 @@ def test_onnx(booster, trained):
     assert_allclose(predictions.ravel(), expected, rtol=1e-5)
 
 
-def test_shap_contributions_add_up(booster, trained):
+def test_shap_contributions_add_up(booster, trained, request):
     plain, expected = trained
     if booster == "lightgbm":
         contributions = plain.predict(X[:100], pred_contrib=True)
     else:
         contributions = plain.predict(xgb.DMatrix(X[:100]), pred_contribs=True)
-    assert_allclose(contributions.sum(axis=1), expected[:100], rtol=1e-5)
-    assert np.abs(contributions[:, 0]).mean() > 30
+    on_log_scale = "log" in request.node.callspec.params["trained"]
+    totals = contributions.sum(axis=1)
+    assert_allclose(np.exp(totals) if on_log_scale else totals, expected[:100], rtol=1e-5)
+    assert np.abs(contributions[:, 0]).mean() > (30 / 2500 if on_log_scale else 30)
 
 
 @pytest.mark.parametrize("kind", ["dart", "other trees", "no splits"])
@@ -81,6 +90,21 @@ def test_booster_in_any_units(booster, scale, shift):
     model = RobustBoostRegressor(wrapper(booster, n_estimators=10))
     model.fit(*standard(scale, shift, rows=1500))
     assert_allclose(predictor(model.booster_)(X), model.predict(X), atol=1e-3 * scale, rtol=0)
+
+
+@pytest.mark.parametrize("source", ["bare", "identity", "log"])
+def test_refit_keeps_the_offset(source):
+    rows, labels = standard(3, 5000, rows=3000)
+    rows, labels = rows[150:], labels[150:]
+    if source == "bare":
+        plain = make_portable(wrapper("lightgbm", AutoRobust()).fit(rows, labels))
+    else:
+        plain = RobustBoostRegressor(link=source, max_iter=100).fit(rows, labels).booster_
+    built_in = wrapper("lightgbm").fit(rows, labels).booster_
+    ours, theirs = (
+        np.abs(b.refit(rows, labels).predict(rows) - labels).mean() for b in (plain, built_in)
+    )
+    assert ours < 1.2 * theirs
 
 
 def test_make_portable_keeps_predictions_and_allows_refit():

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import dart, error, features, standard, truth, wrapper
+from problems import dart, error, features, robust, standard, truth, wrapper
 from scipy import sparse
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
@@ -13,10 +13,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from boosthuber import AutoRobust, Huber, RobustBoostRegressor
 from boosthuber.objectives import OBJECTIVES
-
-
-def robust(booster, settings=None, **params):
-    return RobustBoostRegressor(wrapper(booster, **(settings or {})), **params)
 
 
 def failed_checks(estimator):

@@ -21,6 +21,15 @@ def test_residuals_and_history(ax):
     assert_allclose(boosthuber.plot.history(model).lines[0].get_ydata(), model.history_["scale"])
 
 
+def test_intervals(ax):
+    X, y = standard(rows=2000)
+    model = boosthuber.RobustBoostRegressor(max_iter=50).fit(X[::2], y[::2])
+    assert boosthuber.plot.intervals(model, X[1::2], y[1::2], 0.9, ax) is ax
+    low, high = model.predict_interval(X[1::2], 0.9).T
+    inside = y[1::2][(low <= y[1::2]) & (y[1::2] <= high)]
+    assert_allclose(sorted(ax.collections[1].get_offsets()[:, 1]), sorted(inside))
+
+
 def test_losses(ax):
     assert boosthuber.plot.losses(boosthuber.Huber(delta=2), ax) is ax
     assert (ax.lines[0].get_ydata()[-1], ax.lines[1].get_ydata()[-1]) == (10, 2)

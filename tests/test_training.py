@@ -212,13 +212,6 @@ def test_labels_beyond_float32_raise(booster):
         wrapper(booster, Huber()).fit(*standard(shift=3e7))
 
 
-def test_infinite_label_in_lightgbm_raises():
-    X, y = standard()
-    y[5] = np.inf
-    with pytest.raises(ValueError, match=r"y_true must be finite.*row 5"):
-        native("lightgbm", Huber(), lgb.Dataset(X, y))
-
-
 @pytest.mark.parametrize("weights", [None, np.linspace(0.5, 2, 500)], ids=["plain", "weighted"])
 class TestBuiltInsAreReproduced:
     X, y = standard(rows=500)

@@ -69,13 +69,14 @@ def examine(
     chunks = [slice(first, first + _CHUNK) for first in range(0, len(data.y), _CHUNK)]
     seen = judged.assessment
     if len(sample.y) < len(data.y):
-        seen = Assessment(*np.empty((3, len(data.y))))
+        seen = Assessment(*np.empty((3, len(data.y))), np.empty(len(data.y), np.int8))
         for chunk in progress(chunks, len(chunks), "Scoring rows"):
             part = judged.judge.assess(data.X[chunk], data.y[chunk])
             for column, values in zip(seen, part, strict=True):
                 column[chunk] = values
     judge = with_second_opinion(scout, judged, rows, seen.log_odds > 0, seed)
-    seen = judge.reconsidered(data.X, data.y, seen)
+    if judge.second_opinion:
+        seen = judge.reconsidered(data.X, data.y, seen)
 
     low, expected, high = ranges = np.empty((3, len(data.y)))
     for chunk in chunks:

@@ -97,8 +97,12 @@ def rescale_lightgbm(booster: "lightgbm.Booster", rounds: int, link: Link) -> "l
     text = booster.model_to_string(num_iteration=rounds)
     outputs = r"^(leaf_value|internal_value|leaf_const|leaf_coeff|split_gain)=(.*)$"
     text = re.sub(outputs, rescale, text, flags=re.MULTILINE)
-    objective = "poisson" if link.log else "regression"
-    return lightgbm.Booster(model_str=_ready_for_refit(_labelled(text, objective)))
+    text = _ready_for_refit(_labelled(text, "gamma" if link.log else "regression"))
+    if link.log and link.centre:
+        # From a start of 0, the gamma objective's first step is 1 - exp(-centre).
+        first = f"shrinkage={link.centre / -float(np.expm1(-link.centre))!r}"
+        text = re.sub(r"^shrinkage=.*$", first, text, count=1, flags=re.MULTILINE)
+    return lightgbm.Booster(model_str=text)
 
 
 def _gains(values: Array) -> Array:

@@ -8,6 +8,7 @@ from sklearn.utils import _safe_indexing
 from boosthuber._utilities.arrays import Array
 
 Categories = dict[Any, list[Any]]
+_RANGE_ROWS = 2000  # enough for quartiles
 _FIRST_LOOK = 64  # rows, among which some feature nearly always varies
 
 
@@ -28,6 +29,34 @@ def _varies(X: Any) -> bool:
         return bool((X.max(axis=0) != X.min(axis=0)).nnz)
     values = np.asarray(X, np.float64)
     return not ((values == values[0]) | (np.isnan(values) & np.isnan(values[0]))).all()
+
+
+def nudges_for(X: Any, size: float, fewest_values: int) -> Array:
+    """Return `size` times the interquartile range of each many-valued column, and 0 for others."""
+    nudges = np.zeros(X.shape[1])
+    if not hasattr(X, "tocsr"):  # a sparse matrix holds counts and indicators
+        few = take_rows(X, np.arange(0, X.shape[0], X.shape[0] // _RANGE_ROWS + 1))
+        for k in range(X.shape[1]):
+            column = getattr(few, "iloc", few)[:, k]
+            if getattr(column.dtype, "kind", "f") in "iuf":
+                values = np.asarray(column, np.float64)
+                values = np.sort(values[np.isfinite(values)])
+                if np.count_nonzero(np.diff(values)) >= fewest_values:
+                    nudges[k] = size * (values[3 * len(values) // 4] - values[len(values) // 4])
+    return nudges
+
+
+def nudged(X: Any, shifts: Array) -> Any:
+    """Return the rows with a shift added to each column."""
+    if not hasattr(X, "columns"):
+        return (X.toarray() if hasattr(X, "tocsr") else X) + shifts
+    moved = {name: X[name] + shift for name, shift in zip(X.columns, shifts, strict=True) if shift}
+    if _is_polars(X):
+        return X.with_columns(*moved.values())
+    X = X.copy(deep=False)
+    for name, column in moved.items():
+        X[name] = column
+    return X
 
 
 def _is_polars(X: Any) -> bool:

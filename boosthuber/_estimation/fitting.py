@@ -200,7 +200,7 @@ def _dropped_share(data: Data, kept: Any) -> float:
 
 
 def _scale(rows: Data, judged: Judged) -> float:
-    predictions, _, log_odds = judged.assessment
+    predictions, _, log_odds, _ = judged.assessment
     good = (log_odds <= 0) & judged.judge.noise.shape.continuous(rows.y)
     if not good.any():
         return 0.0

@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boosthuber._estimation.features import take_rows
+from boosthuber._estimation.features import nudged, take_rows
 from boosthuber._estimation.splits import predict_by_fold
 from boosthuber._estimation.trainer import Trees
+from boosthuber._noise import settings
 from boosthuber._noise.model import NoiseModel
 from boosthuber._noise.quantiles import NoiseQuantiles
 from boosthuber._utilities.arrays import Array
@@ -20,6 +21,7 @@ class Assessment(NamedTuple):
     widening: Array
     """How much noisier than others at its level the features say that the row is."""
     log_odds: Array
+    folds: Array
 
     def take(self, rows: Array | slice) -> "Assessment":
         return Assessment(*(column[rows] for column in self))
@@ -62,6 +64,10 @@ class Judge(NamedTuple):
     noise: NoiseModel
     quantiles: NoiseQuantiles
     hurdle: Hurdle | None
+    nudges: Array
+    """Rows of small shifts of the features, within which a tree's edges are uncertain."""
+    ensemble_narrowing: float
+    """By how much the models' average errs less than one of them."""
     second_opinion: Trees | None = None
     """For a table that was sampled: a model that has seen more of the suspects."""
 
@@ -76,20 +82,36 @@ class Judge(NamedTuple):
         predictions = predict_by_fold(self.models, X, folds, first)
         widening = self.difficulty.widening(predict_by_fold(self.difficulty.models, X, folds))
         log_odds = self.noise.log_odds(labels, predictions, widening)
-        return self.reconsidered(X, labels, Assessment(predictions, widening, log_odds))
+        return self.reconsidered(X, labels, Assessment(predictions, widening, log_odds, folds))
 
     def reconsidered(self, X: Any, labels: Array, first: Assessment) -> Assessment:
-        """Clear the suspects that the second opinion finds to be good."""
-        suspects = np.flatnonzero(first.log_odds > 0)
-        if self.second_opinion is None or not len(suspects):
-            return first
-        predictions = self.second_opinion.predict(take_rows(X, suspects))
-        labels = labels[suspects].clip(-LARGEST_LABEL, LARGEST_LABEL)
-        log_odds = self.noise.log_odds(labels, predictions, first.widening[suspects])
-        second, good = Assessment(*map(np.copy, first)), log_odds < 0
-        second.predictions[suspects[good]] = predictions[good]
-        second.log_odds[suspects[good]] = log_odds[good]
-        return second
+        """Clear the suspects whose label is good by another reasonable prediction.
+
+        A row just inside a real segment can fall on the wrong side of a tree's edge.
+        """
+        seen, labels = Assessment(*map(np.copy, first)), labels.clip(-LARGEST_LABEL, LARGEST_LABEL)
+        suspects = np.flatnonzero(seen.log_odds > 0)
+
+        def consider(rows: Array, predictions: Array, margin: float) -> None:
+            log_odds = self.noise.log_odds(labels[rows], predictions, seen.widening[rows])
+            closer = np.abs(labels[rows] - predictions) * margin < np.abs(labels[rows] - first.predictions[rows])
+            good = closer & (log_odds < np.minimum(seen.log_odds[rows], 0))
+            seen.predictions[rows[good]], seen.log_odds[rows[good]] = (
+                predictions[good],
+                log_odds[good],
+            )
+
+        if self.second_opinion and len(suspects):
+            consider(suspects, self.second_opinion.predict(take_rows(X, suspects)), 1)
+        # Only a label that good rows have too can belong on the other side of an edge.
+        usual = (self.quantiles.lowest <= labels[suspects]) & (
+            labels[suspects] <= self.quantiles.highest
+        )
+        if len(rows := suspects[usual]):
+            few = take_rows(X, rows)
+            for shifts in self.nudges:
+                consider(rows, predict_by_fold(self.models, nudged(few, shifts), seen.folds[rows]), settings.EDGE)
+        return seen
 
     def log_odds(self, X: Any, labels: Array) -> Array:
         return self.assess(X, labels).log_odds
@@ -101,9 +123,9 @@ class Judge(NamedTuple):
                 np.mean([model.predict(X) for model in models], axis=0)
                 for models in (self.models, self.difficulty.models)
             )
-            widening = self.difficulty.widening(scores)
+            widening = self.difficulty.widening(scores) * self.ensemble_narrowing
         else:
-            predictions, widening, _ = seen
+            predictions, widening = seen[:2]
 
         def at(share: Array | float) -> Array:
             return self.quantiles.at(share, self.noise.good, predictions, widening)

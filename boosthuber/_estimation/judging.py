@@ -9,6 +9,7 @@ from sklearn.isotonic import isotonic_regression
 from boosthuber._boosters.library import BuiltIn, Library
 from boosthuber._estimation.candidates import Candidates, best_of, for_typical
 from boosthuber._estimation.data import Data
+from boosthuber._estimation.features import nudges_for
 from boosthuber._estimation.judge import (
     LARGEST_LABEL,
     Assessment,
@@ -115,15 +116,37 @@ def fit_judge(scout: Scout, link: str = "auto") -> Judged:
     first = models[0].predict(rows.take(seen).X) if seen.any() else np.empty(0)
     keys, places = np.unique(row_keys(first, labels[seen]), return_index=True)
     folds = scout.folds.numbers[seen][places].astype(np.int8)
-    judge = Judge(models, keys, folds, difficulty, noise, quantiles, hurdle)
-    return Judged(judge, Assessment(predictions, widening, log_odds), recipe, first_fit)
+    nudges = nudges_for(rows.X, settings.NUDGE, settings.SMOOTH_FEATURE)
+    signs = np.random.default_rng(0).choice([-1, 1], (settings.NUDGES * nudges.any(), len(nudges)))
+    nudges = np.concatenate([signs, -signs]) * nudges
+    seen_by_two = good & (scout.folds.numbers > 1)
+    narrowing = _ensemble_narrowing(models, rows.take(seen_by_two), predictions[seen_by_two])
+    judge = Judge(models, keys, folds, difficulty, noise, quantiles, hurdle, nudges, narrowing)
+    assessment = Assessment(predictions, widening, log_odds, scout.folds.numbers)
+    return Judged(judge, judge.reconsidered(rows.X, labels, assessment), recipe, first_fit)
+
+
+def _ensemble_narrowing(models: list[Trees], rows: Data, unseen: Array) -> float:
+    """Averaging the models removes the part of their errors on which they disagree."""
+    if len(rows.y) < settings.ROWS_PER_BIN:
+        return 1.0
+    errors = np.abs(rows.y - unseen)
+    differences = np.abs(models[0].predict(rows.X) - models[1].predict(rows.X))
+    own_part = np.median(differences) ** 2 / 2 / (np.median(errors) ** 2 or np.inf)
+    return float(np.sqrt(1 - min(own_part, 0.5) * (1 - 1 / len(models))))
 
 
 def suspicious_noise(scout: Scout, judged: Judged) -> NoiseModel:
     """Return the judge's noise model under the lighter burden of proof that training can afford."""
     rows, shape = scout.rows, judged.judge.noise.shape
-    summary, (predictions, widening, _) = summarise_sample(rows.y, rows.counts), judged.assessment
-    fitter = NoiseFitter(rows.y, rows.counts, shape, summary, Burden.to_suspect(shape))
+    summary, (predictions, widening, *_) = summarise_sample(rows.y, rows.counts), judged.assessment
+    fitter = NoiseFitter(
+        rows.y,
+        rows.counts,
+        shape,
+        summary,
+        Burden.to_suspect(shape)._replace(most_over_elsewhere=np.inf),
+    )
     start = [Candidate(judged.judge.noise, expit(-judged.assessment.log_odds), 0.0)]
     return fitter.fit(predictions, start, passes=settings.FIRST_PASSES, widening=widening)[0].model
 

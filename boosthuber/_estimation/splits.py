@@ -17,9 +17,7 @@ def hold_out(columns: InMemory, data: Data, share: float, seed: int) -> Any:
     order = columns.shuffled(data, seed) if data.time is None else data.time
     values = np.sort(columns.values_for_threshold(order, data))
     if values[0] == values[-1]:
-        role = "rows" if data.groups is None else "groups"
-        role = role if data.time is None else "values of time"
-        raise ValueError(f"holding rows out needs at least 2 {role} with weight, got 1 sample")
+        raise ValueError("holding rows out needs at least 2 with weight, got 1 sample")
     last_kept = values[int((1 - share) * (len(values) - 1))]
     return order > last_kept if last_kept < values[-1] else order >= last_kept
 
@@ -38,6 +36,9 @@ class Folds(NamedTuple):
 
 def make_folds(data: Data, seed: int) -> Folds:
     rng, rows = np.random.default_rng(seed), len(data.y)
+    for role, values in (("groups", data.groups), ("values of time", data.time)):
+        if values is not None and values.min() == values.max():
+            raise ValueError(f"judging rows by the others needs at least 2 {role} with weight")
     if data.groups is None and data.time is not None:
         return _blocks_of_time(data.time)
     units = (

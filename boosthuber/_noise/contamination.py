@@ -50,18 +50,20 @@ class Contamination(NamedTuple):
     def log_prior_odds(self) -> Array:
         return np.log(self.shares / (1 - self.share))
 
-    def learned(self, bins: Array, parts: Array, counts: Array, bad: Array) -> "Contamination":
+    def learned(
+        self, bins: Array, parts: Array, counts: Array, bad: Array, most_over_elsewhere: float
+    ) -> "Contamination":
         """Return the histogram of the rows, each counted by its probability of being `bad`."""
         size = len(self.shares)
         found = np.bincount(parts * size + bins, counts * bad, PARTS * size).reshape(PARTS, size)
-        shares = _believable(found, np.bincount(parts, counts, PARTS))
+        shares = _believable(found, np.bincount(parts, counts, PARTS), most_over_elsewhere)
         # A little is spread over all bins, so that none is ruled out for good.
         spare = settings.SPARE * shares.sum() + settings.LEAST_BAD_SHARE
         shares = shares + spare / size
         return self._replace(shares=shares * min(1, settings.MAX_BAD_SHARE / shares.sum()))
 
 
-def _believable(found: Array, sizes: Array) -> Array:
+def _believable(found: Array, sizes: Array, most_over_elsewhere: float) -> Array:
     """Return each bin's share of bad rows, discounting those found at one level of prediction only.
 
     Faults strike regardless of the features. Suspects that gather at one level are real rows
@@ -69,9 +71,9 @@ def _believable(found: Array, sizes: Array) -> Array:
     """
     everywhere = found.sum(axis=0)
     shares = everywhere / sizes.sum()
-    if np.count_nonzero(sizes) < 2:
+    if np.count_nonzero(sizes) < 2 or most_over_elsewhere == np.inf:
         return shares
     densest = (found / np.maximum(sizes, 1e-30)[:, None]).argmax(axis=0)
     elsewhere = everywhere - found[densest, np.arange(len(densest))]
-    most = settings.MOST_OVER_ELSEWHERE * elsewhere / (sizes.sum() - sizes[densest])
+    most = most_over_elsewhere * elsewhere / (sizes.sum() - sizes[densest])
     return np.minimum(shares, most)

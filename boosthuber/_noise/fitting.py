@@ -107,7 +107,13 @@ class NoiseFitter:
             misfits *= ~self._burden.presumes_good(self.shape, labels, z)
             for _ in range(settings.EM_STEPS):
                 trust = 1 / (1 + misfits * np.exp(bad.log_prior_odds()).take(rows.label_bins))
-                bad = bad.learned(rows.label_bins, rows.parts, bins.counts, 1 - trust)
+                bad = bad.learned(
+                    rows.label_bins,
+                    rows.parts,
+                    bins.counts,
+                    1 - trust,
+                    self._burden.most_over_elsewhere,
+                )
         if_bad = bad.shares.take(rows.label_bins) / np.maximum(
             rows.spans, self._burden.narrowest * noise
         )

@@ -1,5 +1,6 @@
 """Each label is good or bad: the one model behind training, flags, totals and intervals."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +20,18 @@ class Burden(NamedTuple):
 
     nearest: float
     narrowest: float
+    most_over_elsewhere: float
+    """See `contamination`. A finished model has reached all levels, and needs no such limit."""
 
     @classmethod
     def to_accuse(cls) -> "Burden":
-        return cls(*settings.TO_ACCUSE)
+        return cls(*settings.TO_ACCUSE, math.inf)
 
     @classmethod
     def to_suspect(cls, shape: LabelShape) -> "Burden":
         # A histogram fits a grid better than any smooth noise does, which is no evidence.
-        return cls.to_accuse() if len(shape.grades) else cls(*settings.TO_SUSPECT)
+        distances = settings.TO_ACCUSE if len(shape.grades) else settings.TO_SUSPECT
+        return cls(*distances, settings.MOST_OVER_ELSEWHERE)
 
     def presumes_good(self, shape: LabelShape, labels: Array, z: Array) -> Array:
         """Return a mask of the labels that are never more likely bad than good."""

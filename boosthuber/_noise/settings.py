@@ -18,6 +18,7 @@ GRADE_SHARE = 0.05  # from which a value on a grid is one of its ordinary grades
 CAP_SHARE = 0.01  # the same for the lowest and the highest label
 NEIGHBOURHOOD = 0.3  # of a value's distance from the median: where its neighbours are counted
 CUT_OFF = 0.25  # neighbours per repeat below which it is a placeholder; a cap has 0.7 or more
+LARGEST_REPEAT = 0.08  # share; a larger one counts as this, or a low cap would look cut off
 HEAVIEST_ROW = 0.01  # of the rows: one row is one observation of the noise, whatever its weight
 
 # Good labels
@@ -42,7 +43,7 @@ FIRST_GUESS = 0.02  # share from which EM starts; it falls to nothing without ev
 MAX_BAD_SHARE = 0.45  # the majority is right
 LEAST_BAD_SHARE = 0.0005  # so that one wild label among clean ones can be called wrong
 SPARE = 0.1  # of the bad share, spread over all bins so that none is ruled out for good
-MOST_OVER_ELSEWHERE = 1.85  # faults ignore the features, so suspects at one level count little
+MOST_OVER_ELSEWHERE = 1.85  # in training, suspects at one level are rows not reached yet
 # The burden of proof, in widths of the noise: how far a bad label must be, and how wide a bin of
 # bad labels counts at least. A suspect in training only loses pull; a flag accuses a label.
 TO_SUSPECT, TO_ACCUSE = (0.0, 0.25), (2.5, 1.0)
@@ -90,6 +91,9 @@ JUDGING_PASSES = 10  # of EM, after which the bad share has settled
 SIZE_OFFSET, LARGEST_SIZE = 0.5, 30  # widths: exact hits and wild labels say little about noise
 SIGNIFICANCE = 8  # standard deviations by which a leaf's sum must stand out before it moves
 DIFFICULTY = 1  # 0 takes the noise to depend on the prediction alone
+NUDGE, NUDGES = 0.05, 3  # of a feature's interquartile range, either way: a tree's edge is no finer
+SMOOTH_FEATURE = 100  # distinct values, from which a feature is a measurement that can be nudged
+EDGE = 2.5  # times closer that a nudge must bring the prediction: an edge, and no mere slope
 ACCOUNTED = 0.9  # share of a placeholder's rows that the features must predict for it to be real
 PREDICTED_ZERO = 0.25  # mean probability on rare zeros from which the features predict them
 PLACEHOLDER_DISTANCE = 4  # widths; a repeated value that is nearer is judged row by row

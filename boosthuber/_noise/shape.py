@@ -80,4 +80,6 @@ def _cut_off(values: Array, shares: Array, step: float) -> Array:
         below[values.searchsorted(values + reach, "right")]
         - below[values.searchsorted(values - reach)]
     )
-    return (near - shares < settings.CUT_OFF * shares) & ((values < low) | (values > high))
+    return (near - shares < settings.CUT_OFF * shares.clip(max=settings.LARGEST_REPEAT)) & (
+        (values < low) | (values > high)
+    )

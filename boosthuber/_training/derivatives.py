@@ -42,6 +42,10 @@ class Step(Protocol):
     def bad_share(self) -> float:
         """The estimated share of bad labels; NaN if the rule has none."""
 
+    @property
+    def mean_hessian(self) -> float:
+        """How far narrowing δ has taken the rows' mean Hessian below 1."""
+
     def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
         """Write the unweighted derivatives of one block."""
 

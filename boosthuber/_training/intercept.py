@@ -41,6 +41,7 @@ class InterceptStep(NamedTuple):
     constant_labels: bool
     least_request: float = 0.0
     bad_share: float = 0.0
+    mean_hessian: float = 1.0
 
     def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
         np.clip(r + np.float32(self.remaining), -self.scale, self.scale, out=gradient)

@@ -66,6 +66,7 @@ class MixtureStep(NamedTuple):
     pull: float = 1.0
     """Of a suspect row, against a good one's."""
     least_hessian: float = 1.0
+    mean_hessian: float = 1.0
     least_request: float = 0.0
 
     def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:

@@ -110,7 +110,9 @@ class Run:
         now = Round(probed, self._rounds, self._progress, gain * heavy, counts_rows)
         step = self._rule.update(rows, now)
         self.scale, self._bad_share = step.scale, step.bad_share
-        if gain == 1 and not self.traits.counts_rows_by_hessian:
+        if self.traits.counts_rows_by_hessian:
+            gain /= 1 if counts_rows else step.mean_hessian  # keeps `min_child_weight` a row count
+        elif gain == 1:
             gain = self._leaves.update(self.probe, step.bad_share)
         if self._configuration.accelerates and not offset:
             limits = self._acceleration.limits(self.probe, step, self.learning_rate.value)

@@ -53,6 +53,7 @@ class ThresholdStep(NamedTuple):
     least_hessian: float = _LEAST_HESSIAN
     vanishing: float = _VANISHING
     bad_share: float = math.nan
+    mean_hessian: float = 1.0
     local: Lookup | None = None
     """δ by prediction, in place of `scale`."""
     blend: float = 0.0
@@ -180,7 +181,10 @@ def _default_step(
         narrowing = 1 + settings.HUBER_NARROWING * noise.bad_share
         # The Hessian's floor falls with δ, or the steps would shorten and the fit take longer.
         delta, least = max(factor * noise.scale / narrowing, floor), _LEAST_HESSIAN / narrowing
-        return ThresholdStep(choices, delta, least, bad_share=noise.bad_share)
+        hessians = (delta / np.abs(noise.residuals)).clip(least, 1)
+        mean = float(np.average(hessians, weights=tracker.counts))
+        mean = mean if choices.hessian == "auto" else 1.0
+        return ThresholdStep(choices, delta, least, bad_share=noise.bad_share, mean_hessian=mean)
     order, delta = now.probed.argsort(), max(factor * noise.scale, floor)
     bins = PredictionBins(now.probed.take(order).astype(np.float64), tracker.counts.take(order))
     deltas = factor / NORMAL_MAD * bins.medians(np.abs(noise.residuals.take(order)))

@@ -1,4 +1,4 @@
-"""Write the version 1 fixtures. Run it with boosthuber 0.1.0 and the oldest supported libraries."""
+"""Write the installed release's fixtures. Run it with the oldest supported libraries."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from xgboost import XGBRegressor
 
 import boosthuber
 
-assert boosthuber.__version__ == "0.1.0"
+version = boosthuber.Huber().__getstate__().get("format", 1)
 rng = np.random.default_rng(0)
 X = rng.uniform(size=(400, 3))
 y = 500 + 40 * X[:, 0] + rng.normal(size=400)
@@ -37,6 +37,8 @@ for name, kind, quiet in [
             entry["scores"] = model.outlier_score(X, labels)
             names = ("outliers_", "scale_", "history_", "n_iter_", "validation_score_")
             entry["attributes"] = {name: getattr(model, name) for name in names}
+            if version > 1:
+                entry["intervals"] = model.predict_interval(X)
         stored[f"{name} {variant}"] = entry
 stored["unfitted"] = boosthuber.RobustBoostRegressor(loss="huber", delta=3.0)
-joblib.dump(stored, Path(__file__).with_name("version_1.joblib"), compress=9)
+joblib.dump(stored, Path(__file__).with_name(f"version_{version}.joblib"), compress=9)

@@ -1,0 +1,92 @@
+"""Pickles of every released format open whole, and today's name no private class."""
+
+import io
+import pickle
+import subprocess
+import sys
+import warnings
+from functools import cache
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+from problems import predictor, robust, standard, wrapper
+
+from boosthuber import AutoRobust, Huber, Tukey
+
+FOLDER = Path(__file__).with_name("stored")
+versions = pytest.mark.parametrize("version", [1, 2])
+
+
+@cache
+def stored(version):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*(older version of XGBoost|unpickle estimator)")
+        return joblib.load(FOLDER / f"version_{version}.joblib")
+
+
+class PublicOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        if module.startswith("boosthuber"):
+            assert module in ("boosthuber.objectives", "boosthuber.metrics", "boosthuber.regressor")
+            assert not name.startswith("_")
+        return super().find_class(module, name)
+
+
+def saved_again(value):
+    return PublicOnly(io.BytesIO(pickle.dumps(value))).load()
+
+
+@versions
+@pytest.mark.parametrize("variant", ["typical", "mean", "tied"])
+def test_estimators(version, booster, variant):
+    entry = stored(version)[f"{booster} {variant}"]
+    X, y = entry["X"], entry["y"]
+    for model in (entry["model"], saved_again(entry["model"])):
+        assert_allclose(model.predict(X), entry["predictions"], rtol=1e-6)
+        assert_allclose(predictor(model.booster_)(X), entry["predictions"], rtol=1e-5, atol=1e-3)
+        assert_allclose(model.outlier_score(X, y), entry["scores"], atol=1e-3, rtol=1e-5)
+        assert_equal(
+            {name: getattr(model, name) for name in entry["attributes"]}, entry["attributes"]
+        )
+        assert model.feature_importances_.argmax() == (variant == "tied")
+        if version == 1:
+            with pytest.raises(ValueError, match="fit it again"):
+                model.predict_interval(X)
+        else:
+            assert_allclose(model.predict_interval(X), entry["intervals"], rtol=1e-6)
+
+
+@versions
+def test_objectives_wrappers_and_unfitted_estimators(version, booster):
+    assert stored(version)["objectives"] == [AutoRobust(), Tukey(delta=2, hessian="irls")]
+    entry = stored(version)[f"{booster} wrapper"]
+    X, y, model = entry["X"], entry["y"], entry["model"]
+    assert model.objective == Huber(alpha=0.9)
+    assert_allclose(model.predict(X), entry["predictions"], rtol=1e-6)
+    for trained_anew in (wrapper(booster, model.objective), stored(version)["unfitted"]):
+        assert np.median(np.abs(trained_anew.fit(X, y).predict(X) - y)) < 2
+
+
+def test_format_1_opens_in_a_fresh_process():
+    code = "import joblib, sys; print(joblib.load(sys.argv[1])['lightgbm typical']['model'].link_)"
+    command = [sys.executable, "-W", "ignore", "-c", code, FOLDER / "version_1.joblib"]
+    assert subprocess.check_output(command, text=True).strip() == "identity"
+
+
+def test_todays_pickles_name_only_public_classes(booster):
+    X, y = standard(shift=10, rows=500)
+    metric = {"eval_metric": Huber().xgboost_metric()} if booster == "xgboost" else {}
+    for model in (
+        wrapper(booster, AutoRobust(), **metric),
+        robust(booster, loss=Huber(), link="log"),
+    ):
+        assert_equal(saved_again(model.fit(X, y)).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("value", [Huber(), robust("lightgbm")], ids=["objective", "estimator"])
+def test_a_later_format_is_refused(value):
+    with pytest.raises(ValueError, match="format 99 by a later boosthuber"):
+        value.__setstate__({**value.__getstate__(), "format": 99})
