@@ -1,6 +1,9 @@
 """`audit`, and the result that it returns."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,6 +11,8 @@ from numpy.typing import NDArray
 
 from boosthuber._audit.examination import FEWEST_ROWS, Examination, examine
 from boosthuber._audit.reasons import REASONS
+from boosthuber._reports import cautions, html, terminal
+from boosthuber._reports.outputs import write_text
 from boosthuber._tables.datasets import Dataset
 from boosthuber._tables.frames import from_arrays
 from boosthuber.regressor import RobustBoostRegressor
@@ -33,15 +38,18 @@ class Audit:
         suggested: the repaired label if the fault is known, the expected one for other wrong
             labels, and the label itself for good ones.
         findings: the patterns, a sentence each.
+        warnings: columns that may leak the label, a sentence each.
     """
 
-    def __init__(self, data: Dataset, found: Examination, index: Any = None) -> None:
+    def __init__(
+        self, data: Dataset, found: Examination, warnings: Sequence[str], index: Any = None
+    ) -> None:
         self._data, self._found, self._index = data, found, index
         self.label, self.score = self._in_place(data.y), self._in_place(found.score)
         self.expected, self.suggested = map(self._in_place, (found.expected, found.suggested))
         self.low, self.high = self._in_place(found.low), self._in_place(found.high)
         self.wrong: NDArray[np.bool_] = self.score > 0
-        self.findings = found.findings
+        self.findings, self.warnings = found.findings, list(warnings)
 
     def _in_place(self, values: NDArray[Any], missing: float = np.nan) -> NDArray[Any]:
         rows = sum(self._data.counts)
@@ -61,8 +69,13 @@ class Audit:
 
         return pandas.DataFrame({name: getattr(self, name) for name in _COLUMNS}, self._index)
 
+    def write_report(self, path: str | PathLike[str]) -> None:
+        """Write a self-contained HTML page."""
+        write_text(Path(path), html.audit_page(self._data, self._found, self.warnings))
+
     def __repr__(self) -> str:
-        return "\n".join([*self._data.notes, *self.findings])
+        lines = [*self._data.notes, *terminal.as_warnings(self.warnings), *self.findings]
+        return "\n".join(map(terminal.printable, lines))
 
 
 def audit(
@@ -99,4 +112,5 @@ def audit(
     if isinstance(estimator, RobustBoostRegressor):
         estimator, link = estimator.estimator, estimator.link
     index = X.index if hasattr(X, "iloc") else None
-    return Audit(data, examine(data, estimator, link=link), index)
+    cautions.warn(leaks := cautions.leaks(data))
+    return Audit(data, examine(data, estimator, link=link), leaks, index)

@@ -6,25 +6,29 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
 from boosthuber import __version__
+from boosthuber._boosters.registry import installed_boosters
 from boosthuber._comparison.corruptions import KINDS
-from boosthuber._comparison.experiment import Options, installed_boosters
+from boosthuber._comparison.options import GOALS, Options, check_seed
 from boosthuber._files.spelling import Spelling
-from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, Dataset, InputError, examples
+from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, Dataset, InputError, examples
 from boosthuber.objectives import OBJECTIVES
 
-# The examples are small, so there is time for every objective, but not for every fault.
+# The examples are small, so there is time for every objective, but one screen has
+# room for one fault.
 _EXAMPLE_OPTIONS = {
     "objectives": list(OBJECTIVES),
-    "corruptions": ["noise", "shift", "tenfold"],
+    "corruptions": ["shift"],
     "shares": [0.2],
-    "repeats": 3,
 }
+_FILE = "a CSV, TSV, Parquet or xlsx file"
+# For output that is not Unicode, where "?99" would hide that a label is negative.
+_PLAIN_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "─": "-", "±": "~"})
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
@@ -70,14 +74,36 @@ def _with_negative_values(argv: Sequence[str]) -> list[str]:
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="boosthuber", description="Robust objectives for XGBoost and LightGBM.")
     parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="{compare,audit}")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, parents=[_file_options()], help=summary, description=summary
+        )
+
     summary = "compare our objectives with the built-in ones, on your file or on two examples"
-    command = parser.add_subparsers(required=True, metavar="compare")
-    compare = command.add_parser(
-        "compare", parents=[_file_options()], help=summary, description=summary
-    )
-    compare.add_argument("file", nargs="?", type=Path, help="a CSV, TSV, Parquet or xlsx file")
+    _comparison_options(command("compare", summary))
+    _audit_options(command("audit", "find the labels that are wrong, why, and what they should be"))
+    return parser
+
+
+def _audit_options(audit: argparse.ArgumentParser) -> None:
+    audit.set_defaults(command=_audit)
+    audit.add_argument("file", type=Path, help=_FILE)
+    audit.add_argument("--seed", type=int, default=0, metavar="N", help="for sample and folds")
+    add = audit.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print only the findings and their counts, as JSON")
+    add("--report", type=Path, metavar="FILE", help="write a self-contained HTML page")
+    add("--output", type=Path, metavar="FILE", help="write the rows that look wrong as CSV")
+
+
+def _comparison_options(compare: argparse.ArgumentParser) -> None:
+    compare.set_defaults(command=_compare)
+    compare.add_argument("file", nargs="?", type=Path, help=_FILE)
 
     add = compare.add_argument_group("what to compare (lists take spaces or commas)").add_argument
+    goals = "predict the typical label (default), or the mean, whose totals add up"
+    add("--goal", type=str.lower, choices=GOALS, default=Options.goal, help=goals)
     add("--boosters", **_MANY, metavar="NAME", help="lightgbm, xgboost (default: those installed)")
     add(
         "--objectives",
@@ -85,23 +111,24 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help=f"{', '.join(OBJECTIVES)} (default: auto huber)",
     )
-    add("--corruptions", **_MANY, metavar="KIND", help=f"{', '.join(KINDS)}, or none")
+    kinds = f"{', '.join(KINDS)}, or none (default: {' '.join(Options.corruptions)})"
+    add("--corruptions", **_MANY, metavar="KIND", help=kinds)
     add("--shares", **_MANY, metavar="FRACTION", help="of rows to spoil (default: 0.1 0.25)")
-    add("--repeats", type=int, metavar="N", help="random splits to average over (default: 3)")
+    add("--repeats", type=int, metavar="N", help="splits to average over (default: 3)")
     add("--seed", type=int, default=0, metavar="N", help="for sample, splits and faults")
     add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one per core)")
-    sampled = f"sample larger files to N rows, or 'all' (default: {DEFAULT_MAX_ROWS})"
+    sampled = f"compare on a sample of N rows, or 'all' (default: {DEFAULT_MAX_ROWS})"
     add("--max-rows", type=_max_rows, default=DEFAULT_MAX_ROWS, metavar="N", help=sampled)
 
     add = compare.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print only a JSON list of records")
     add("--report", type=Path, metavar="FILE", help="write a self-contained HTML page")
     add("--outliers", type=Path, metavar="FILE", help="write the rows that look wrong as CSV")
-    return parser
 
 
 def _options(args: argparse.Namespace) -> Options:
-    chosen: dict[str, Any] = {"boosters": installed_boosters(), "seed": args.seed}
+    chosen: dict[str, Any] = {"boosters": installed_boosters()}
+    chosen |= {name: getattr(args, name) for name in ("seed", "goal", "max_rows", "jobs")}
     if args.file is None:
         chosen |= _EXAMPLE_OPTIONS
     for name in ("boosters", "objectives", "corruptions", "shares"):
@@ -117,7 +144,9 @@ def _options(args: argparse.Namespace) -> Options:
     return Options(**chosen)
 
 
-def _read(args: argparse.Namespace, max_rows: int | None, seed: int) -> Dataset:
+def _read(
+    args: argparse.Namespace, max_rows: int | None, seed: int, fewest_rows: int = FEWEST_ROWS
+) -> Dataset:
     """Read `args.file` as the options of `_file_options` say."""
     spelling = Spelling(**{field.name: getattr(args, field.name) for field in fields(Spelling)})
     try:
@@ -135,12 +164,13 @@ def _read(args: argparse.Namespace, max_rows: int | None, seed: int) -> Dataset:
         group=args.group,
         weight=args.weight,
         missing_labels=args.missing_label,
+        fewest_rows=fewest_rows,
     )
 
 
 def _tables(args: argparse.Namespace) -> list[Dataset]:
     if args.file is not None:
-        return [_read(args, args.max_rows, args.seed)]
+        return [_read(args, None, args.seed)]
     for name in ("target", "drop", "time", "group", "weight", "missing_label", "outliers"):
         if getattr(args, name):
             raise InputError(f"--{name.replace('_', '-')} needs a file to read")
@@ -148,32 +178,62 @@ def _tables(args: argparse.Namespace) -> list[Dataset]:
 
 
 def _compare(args: argparse.Namespace) -> None:
-    from boosthuber import comparing as api
-    from boosthuber._reports import outputs, tables, terminal
+    from boosthuber._comparison.study import run_study
+    from boosthuber._comparison.verdict import decide
+    from boosthuber._reports import cautions, html, outputs, summary, suspects, terminal
 
     options = _options(args)
-    api.check_sizes(args.max_rows, args.jobs)
     outputs.check_destinations([path for path in (args.report, args.outliers) if path], args.file)
     datasets = _tables(args)
     if not args.boosters and "xgboost" not in options.boosters:
-        print("XGBoost is not installed, so only LightGBM is compared.", file=sys.stderr)
-    studies = api.run(datasets, options, args.jobs, progress=True)
-    result = api.Comparison(studies)
-    if args.json:
-        for line in (line for study in studies for line in tables.notes(study)):
-            print(terminal.printable(line), file=sys.stderr)
-    text = (
-        json.dumps(result.records, indent=1)
-        if args.json
-        else terminal.render(studies, sys.stdout.isatty())
-    )
+        _tell(["XGBoost is not installed, so only LightGBM is compared."])
+    warnings = [line for data in datasets for line in cautions.for_comparison(data, options.goal)]
+    studies = [run_study(data, options, terminal.with_progress) for data in datasets]
+    verdict, first = decide(studies), studies[0]
     # Before printing, so that a closed pipe loses no file.
     if args.report:
-        result.write_report(args.report)
-    if args.outliers:
-        outputs.write_whole(args.outliers, outputs.as_csv(tables.suspect_table(studies[0])))
+        outputs.write_text(args.report, html.comparison_page(studies, verdict, warnings))
+    if args.outliers and first.found:
+        rows = suspects.suspect_rows(first.data, first.found, suspects.COMPARISON_COLUMNS)
+        outputs.write_csv(args.outliers, rows)
+    if args.json:
+        _tell([*summary.study_notes(first), *terminal.as_warnings(warnings)])
+        _show(json.dumps([record for study in studies for record in study.records()], indent=1))
+    else:
+        _show(terminal.comparison_text(studies, verdict, warnings, sys.stdout.isatty()))
+
+
+def _audit(args: argparse.Namespace) -> None:
+    from boosthuber._audit import examination
+    from boosthuber._reports import cautions, html, outputs, summary, suspects, terminal
+
+    check_seed(args.seed)
+    outputs.check_destinations([path for path in (args.report, args.output) if path], args.file)
+    data = _read(args, None, args.seed, examination.FEWEST_ROWS)
+    warnings = cautions.leaks(data)
+    found = examination.examine(data, seed=args.seed, progress=terminal.with_progress)
+    if args.report:
+        outputs.write_text(args.report, html.audit_page(data, found, warnings))
+    if args.output:
+        outputs.write_csv(args.output, suspects.suspect_rows(data, found, suspects.AUDIT_COLUMNS))
+    if args.json:
+        _tell([*summary.table_notes(data), *terminal.as_warnings(warnings)])
+        _show(json.dumps(suspects.findings_record(data, found), indent=1))
+    else:
+        _show(terminal.audit_text(data, found, warnings, sys.stdout.isatty()))
+
+
+def _show(text: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
+    text = text if encoding.lower().startswith("utf") else text.translate(_PLAIN_SIGNS)
     print(text.encode(encoding, "replace").decode(encoding))
+
+
+def _tell(lines: Iterable[str]) -> None:
+    from boosthuber._reports.terminal import printable
+
+    for line in lines:
+        print(printable(line), file=sys.stderr)
 
 
 def _interrupt(number: int, frame: object) -> NoReturn:
@@ -191,11 +251,10 @@ def run() -> NoReturn:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         words = _with_negative_values(sys.argv[1:] if argv is None else argv)
-        _compare(_parser().parse_args(words))
+        args = _parser().parse_args(words)
+        args.command(args)
     except (InputError, OSError) as error:
-        from boosthuber._reports.terminal import printable
-
-        print(f"boosthuber: {printable(str(error))}", file=sys.stderr)
+        _tell([f"boosthuber: {error}"])
         return 2
     except KeyboardInterrupt:
         print("boosthuber: interrupted", file=sys.stderr)

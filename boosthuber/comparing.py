@@ -5,17 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from joblib import delayed
-
-from boosthuber._comparison.experiment import Options, installed_boosters, run_task, tasks
-from boosthuber._comparison.processes import run_all
+from boosthuber._boosters.registry import installed_boosters
+from boosthuber._comparison.options import Options
 from boosthuber._comparison.results import Study
-from boosthuber._comparison.screening import JUDGES, judge
+from boosthuber._comparison.study import run_study
 from boosthuber._comparison.verdict import decide
-from boosthuber._reports import html, terminal
-from boosthuber._reports.outputs import write_whole
-from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, Dataset, InputError
+from boosthuber._reports import cautions, html, terminal
+from boosthuber._reports.outputs import write_text
 from boosthuber._tables.frames import from_arrays
 
 if TYPE_CHECKING:
@@ -23,10 +19,14 @@ if TYPE_CHECKING:
 
 
 class Comparison:
-    """The result of `compare`. It prints as tables and a verdict."""
+    """The result of `compare`. It prints as tables and a verdict.
 
-    def __init__(self, studies: Sequence[Study]) -> None:
-        self._studies = studies
+    Attributes:
+        warnings: columns that may leak the label, and a goal that may be wrong, a sentence each.
+    """
+
+    def __init__(self, studies: Sequence[Study], warnings: Sequence[str]) -> None:
+        self._studies, self._verdict, self.warnings = studies, decide(studies), list(warnings)
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -36,13 +36,13 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """The winner, its lead, the share of labels that look wrong, and the code to use."""
-        return str(decide(self._studies))
+        return str(self._verdict)
 
     @property
     def suspects(self) -> list[int]:
         """The positions, from 0, of the rows whose labels look wrong, the most suspect first."""
         study = self._studies[0]
-        return [int(place) for place in study.data.places[study.suspects()]]
+        return study.data.places[study.found.suspects()].tolist() if study.found else []
 
     def to_frame(self) -> "pandas.DataFrame":
         """Return `records` as a pandas DataFrame."""
@@ -52,16 +52,20 @@ class Comparison:
 
     def write_report(self, path: str | PathLike[str]) -> None:
         """Write a self-contained HTML page."""
-        write_whole(Path(path), html.page(self._studies))
+        write_text(Path(path), html.comparison_page(self._studies, self._verdict, self.warnings))
 
     def __repr__(self) -> str:
-        return terminal.render(self._studies)
+        return terminal.comparison_text(self._studies, self._verdict, self.warnings)
 
 
 def compare(
     X: Any,
     y: Any,
     *,
+    goal: str = Options.goal,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
     boosters: Sequence[str] | None = None,
     objectives: Sequence[str] = Options.objectives,
     corruptions: Sequence[str] = Options.corruptions,
@@ -69,8 +73,8 @@ def compare(
     repeats: int = Options.repeats,
     seed: int = Options.seed,
     drop: Sequence[Any] = (),
-    max_rows: int | None = DEFAULT_MAX_ROWS,
-    jobs: int = -1,
+    max_rows: int | None = Options.max_rows,
+    jobs: int = Options.jobs,
     progress: bool = False,
 ) -> Comparison:
     """Compare our objectives with the built-in ones on your data, as it is and with outliers added.
@@ -78,6 +82,10 @@ def compare(
     Args:
         X: a NumPy array, a pandas or Polars frame, or a sparse matrix. Text and dates are fine.
         y: the labels. Rows whose label is NaN are skipped and counted.
+        goal: "typical" compares absolute errors; "mean" compares deviance and totals.
+        sample_weight: a value for each row, or the name of a column; so are the next two.
+        groups: the test rows are of groups that training has not seen.
+        time: numbers or dates. The test rows are later than the training rows.
         boosters: "lightgbm", "xgboost"; by default all that are installed.
         objectives: ours, by the names that `RobustBoostRegressor` takes for `loss`.
         corruptions: the kinds of fault to inject; none if empty.
@@ -85,37 +93,14 @@ def compare(
         repeats: how many random splits to average over.
         seed: seeds the sample, the splits and the faults.
         drop: columns to leave out.
-        max_rows: sample larger tables down to this many rows; None uses them all.
+        max_rows: compare on a sample of this many rows; None uses them all. All are audited.
         jobs: how many processes to train in; -1 for one per core.
         progress: show progress on standard error.
     """
     chosen = installed_boosters() if boosters is None else boosters
-    options = Options(chosen, objectives, corruptions, shares, repeats, seed)
-    check_sizes(max_rows, jobs)
-    data = from_arrays(X, y, [drop] if isinstance(drop, str) else drop, max_rows, seed)
-    return Comparison(run([data], options, jobs, progress))
-
-
-def check_sizes(max_rows: int | None, jobs: int) -> None:
-    if max_rows is not None and max_rows < FEWEST_ROWS:
-        raise InputError(f"max_rows must be at least {FEWEST_ROWS}, got {max_rows}")
-    if jobs == 0:
-        raise InputError("jobs must be a number of processes, or -1 for one per core; got 0")
-
-
-def run(tables: Sequence[Dataset], options: Options, jobs: int, progress: bool) -> list[Study]:
-    studies = []
-    for data in tables:
-        judgement, trusted = None, np.ones(len(data.y), bool)
-        bare = data.without_text()  # the workers need no text
-        if not data.example:
-            calls = [delayed(judge)(bare, j, options.boosters[0], options.seed) for j in JUDGES]
-            judgement, second_opinion = run_all(
-                calls, jobs, progress and "Training models to screen the labels"
-            )
-            trusted = (judgement.scores <= 0) | (second_opinion.scores <= 0)
-        calls = [delayed(run_task)(bare, trusted, options, task) for task in tasks(options)]
-        description = f"Training on {data.name}" if data.example else "Training"
-        batches = run_all(calls, jobs, progress and description)
-        studies.append(Study(data, [t for batch in batches for t in batch], judgement, trusted))
-    return studies
+    options = Options(chosen, objectives, corruptions, shares, repeats, seed, goal, max_rows, jobs)
+    dropped = [drop] if isinstance(drop, str) else drop
+    data = from_arrays(X, y, dropped, time=time, group=groups, weight=sample_weight)
+    cautions.warn(warnings := list(cautions.for_comparison(data, goal)))
+    study = run_study(data, options, terminal.with_progress if progress else None)
+    return Comparison([study], warnings)

@@ -5,11 +5,11 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
 from joblib import Parallel
 
-from boosthuber._reports.terminal import with_progress
+from boosthuber._audit.examination import Progress
 
 
 @contextmanager
@@ -26,12 +26,12 @@ def _deaf_children() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def run_all(calls: list[Any], jobs: int, description: str | Literal[False]) -> list[Any]:
+def run_all(calls: list[Any], jobs: int, progress: Progress | None, description: str) -> list[Any]:
     """Return the results of joblib's delayed `calls`. Progress shows under `description`."""
     with _deaf_children():
         results = Parallel(jobs, return_as="generator")(calls)
     try:
-        return list(with_progress(results, len(calls), description) if description else results)
+        return list(progress(results, len(calls), description) if progress else results)
     finally:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about the calls that an interrupt left undone

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from boosthuber._comparison.experiment import AS_IT_IS, PRESCIENT, Trial
-from boosthuber._comparison.screening import Judgement
+from boosthuber._audit.examination import Examination
+from boosthuber._comparison.experiment import Trial
+from boosthuber._comparison.goals import Goal
+from boosthuber._comparison.models import PRESCIENT
+from boosthuber._comparison.options import AS_IT_IS
+from boosthuber._comparison.splitting import Split
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array
-
-BOOSTER_NAMES = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}
 
 
 class Contender(NamedTuple):
@@ -34,20 +36,30 @@ def margin(values: Array) -> float:
     """Return half the width of the mean's 95% t interval; NaN for a single value."""
     if len(values) < 2:
         return math.nan
-    return float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values)))
+    with np.errstate(over="ignore", invalid="ignore"):  # a model that broke has infinite errors
+        deviation = values.std(ddof=1)
+    return float(stats.t.ppf(0.975, len(values) - 1) * deviation / math.sqrt(len(values)))
 
 
 class Summary:
     """One contender in one cell."""
 
     def __init__(self, trials: list[Trial]) -> None:
-        self.trials = sorted(trials, key=lambda trial: trial.repeat)
-        self.maes = np.array([trial.mae for trial in self.trials])
-        rmses = np.array([trial.rmse for trial in self.trials])
-        self.mae, self.mae_margin = float(self.maes.mean()), margin(self.maes)
-        self.rmse, self.rmse_margin = float(rmses.mean()), margin(rmses)
-        self.rounds = round(float(np.mean([trial.rounds for trial in trials])))
-        self.seconds = float(np.mean([trial.seconds for trial in trials]))
+        self.trials = sorted(trials, key=lambda trial: trial.task.repeat)
+        self.figures: dict[str, float] = {}
+        for name in trials[0].figures:
+            values = self.by_split(name)
+            self.figures |= {name: float(values.mean()), f"{name}_margin": margin(values)}
+        self.figures["rounds"] = round(float(np.mean([trial.rounds for trial in trials])))
+        self.figures["seconds"] = float(np.mean([trial.seconds for trial in trials]))
+
+    def by_split(self, figure: str) -> Array:
+        return np.array([trial.figures[figure] for trial in self.trials])
+
+    @property
+    def middle(self) -> Trial:
+        """The trial with the median number of rounds, whose model stands for them all."""
+        return sorted(self.trials, key=lambda trial: trial.rounds)[len(self.trials) // 2]
 
 
 @dataclass(frozen=True)
@@ -55,44 +67,50 @@ class Study:
     """All that was measured on one table."""
 
     data: Dataset
-    trials: list[Trial]
-    judgement: Judgement | None
+    """Every row, whether it is in the sample or not."""
+    found: Examination | None
+    """The audit of `data`. The examples have none."""
     trusted: Array
+    """A mask of the rows that may be tested on."""
+    sample: Array
+    splits: list[Split]
+    goal: Goal
+    trials: list[Trial]
 
     @cached_property
     def summaries(self) -> dict[tuple[Contender, Cell], Summary]:
-        kinds = dict.fromkeys(t.corruption for t in self.trials)
+        kinds = dict.fromkeys(trial.task.corruption for trial in self.trials)
         injected = [kind for kind in kinds if kind not in (AS_IT_IS, PRESCIENT)]
         grouped = defaultdict(list)
         for trial in self.trials:
-            for kind in injected if trial.method == PRESCIENT else [trial.corruption]:
-                grouped[Contender(trial.booster, trial.method), Cell(kind, trial.share)].append(
-                    trial
-                )
+            booster, corruption, share, _ = trial.task
+            for kind in injected if trial.method == PRESCIENT else [corruption]:
+                grouped[Contender(booster, trial.method), Cell(kind, share)].append(trial)
         return {key: Summary(trials) for key, trials in grouped.items()}
 
     @property
     def contenders(self) -> list[Contender]:
-        in_order = dict.fromkeys(contender for contender, _ in self.summaries)
-        return sorted(in_order, key=lambda contender: contender.booster)
+        return list(dict.fromkeys(contender for contender, _ in self.summaries))
+
+    @property
+    def boosters(self) -> list[str]:
+        return sorted({contender.booster for contender in self.contenders})
 
     @property
     def injected(self) -> list[Cell]:
         return [cell for cell in dict.fromkeys(cell for _, cell in self.summaries) if cell != CLEAN]
 
-    def suspects(self) -> Array:
-        """Return the indices of the rows whose labels look wrong, the most suspect first."""
-        scores = np.zeros(0) if self.judgement is None else self.judgement.scores
-        return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+    def figures(self, cell: Cell, name: str | None = None) -> dict[Contender, float]:
+        """Return a figure of each contender in the cell; by default the goal's error."""
+        return {
+            contender: summary.figures[name or self.goal.error]
+            for (contender, where), summary in self.summaries.items()
+            if where == cell
+        }
 
     def records(self) -> list[dict[str, Any]]:
-        figures = ("mae", "mae_margin", "rmse", "rmse_margin", "rounds", "seconds")
         return [
             {"dataset": self.data.name, **contender._asdict(), **cell._asdict()}
-            | {name: _finite_or_none(getattr(summary, name)) for name in figures}
+            | {name: x if math.isfinite(x) else None for name, x in summary.figures.items()}
             for (contender, cell), summary in self.summaries.items()
         ]
-
-
-def _finite_or_none(value: float) -> float | None:
-    return value if math.isfinite(value) else None

@@ -1,15 +1,22 @@
 """The comparison's answer in plain sentences, and the line of code that follows from it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._comparison.contenders import BuiltIn
+from boosthuber._boosters.registry import BOOSTER_NAMES
+from boosthuber._comparison.code import line_for
 from boosthuber._comparison.corruptions import FEATURE_FAULT
-from boosthuber._comparison.experiment import BUILT_INS, PRESCIENT
-from boosthuber._comparison.results import BOOSTER_NAMES, CLEAN, Contender, Study, margin
+from boosthuber._comparison.goals import TITLES
+from boosthuber._comparison.models import BUILT_INS, ESTIMATOR, PRESCIENT
+from boosthuber._comparison.results import CLEAN, Contender, Study, margin
+from boosthuber._comparison.safety import objection
+from boosthuber._tables.datasets import Dataset
+
+_MOST_NAMES = 4  # of columns, in a sentence
+_ERROR_RANGE = (1e-150, 1e150)  # so that an exact or a broken model has a finite ratio
 
 
 class Verdict(NamedTuple):
@@ -20,83 +27,116 @@ class Verdict(NamedTuple):
         return "\n".join([*self.sentences, f"Use: {self.code}"])
 
 
+def decide(studies: Sequence[Study]) -> Verdict:
+    """Answer for the user's table, or for the examples taken together."""
+    study, injected = studies[-1], _with_outliers(studies)
+    if study.data.example and injected:
+        winner, sentences = injected[0], [injected[1]]
+    else:
+        winner, sentences = _as_they_are(study)
+        if study.found is not None:
+            wrong, rows = len(study.found.suspects()), len(study.data.y)
+            sentences.append(
+                f"{wrong / rows:.1%} of the labels look wrong ({wrong:,} of {rows:,})."
+            )
+        sentences += [injected[1]] if injected else []
+        sentences += _how_to_fit(study.data, winner)
+    return Verdict(sentences, line_for(study.summaries[winner, CLEAN].middle.model, study.data.y))
+
+
 def _named(contender: Contender) -> str:
     kind = "built-in " if contender.method in BUILT_INS else ""
     return f"{kind}{contender.method} in {BOOSTER_NAMES[contender.booster]}"
 
 
-def _signed(excess: float) -> str:
-    return f"{abs(excess):.1%} {'below' if excess < 0 else 'above'}"
+def _percent(excess: float) -> str:
+    side = "below" if excess <= 0 else "above"
+    return f"{abs(excess):.1%} {side}" if excess < 10 else f"{1 + excess:.3g} times"
 
 
-def _leaders(errors: dict[Contender, float]) -> tuple[Contender, Contender]:
-    """Return the best contender, and the best of the other camp: built in, or ours."""
-    ranked = sorted(errors, key=errors.__getitem__)
-    built_in = ranked[0].method in BUILT_INS
-    return ranked[0], next(c for c in ranked if (c.method in BUILT_INS) != built_in)
+def _best_of_the_other_camp(ranked: list[Contender], winner: Contender) -> Contender:
+    return next(c for c in ranked if (c.method in BUILT_INS) != (winner.method in BUILT_INS))
+
+
+def _first_that_is_safe(study: Study, ranked: list[Contender]) -> tuple[Contender, list[str]]:
+    objections = []
+    for winner in ranked:
+        if (reason := objection(study, winner)) is None:
+            break
+        objections.append(reason)
+    else:
+        winner = next(contender for contender in ranked if contender.method == ESTIMATOR)
+        return winner, ["No contender withstands the wildest labels, so correct those first."]
+    if not objections:
+        return winner, []
+    others = f" So are {len(objections) - 1} more." if objections[1:] else ""
+    name = _named(ranked[0])
+    return winner, [
+        f"The lowest error is that of {name}, which is ruled out: {objections[0]}.{others}"
+    ]
 
 
 def _as_they_are(study: Study) -> tuple[Contender, list[str]]:
-    clean = {c: summary for (c, cell), summary in study.summaries.items() if cell == CLEAN}
-    winner, other = _leaders({contender: summary.mae for contender, summary in clean.items()})
-    gains = (clean[other].maes - clean[winner].maes) / (clean[other].mae or 1)
+    errors, figure = study.figures(CLEAN), study.goal.error
+    ranked = sorted(errors, key=errors.__getitem__)
+    winner, sentences = _first_that_is_safe(study, ranked)
+    other = _best_of_the_other_camp(ranked, winner)
+    ours, theirs = (
+        study.summaries[c, CLEAN].by_split(figure).clip(*_ERROR_RANGE) for c in (winner, other)
+    )
+    gains = (theirs - ours) / theirs.mean()
     gain, noise = float(gains.mean()), margin(gains)
-    opening = "A built-in wins" if winner.method in BUILT_INS else "A robust objective wins"
-    result = (
-        f"{opening} on the labels as they are: {_named(winner)} has an MAE of "
-        f"{clean[winner].mae:.4g}, {gain:.1%} below that of {_named(other)}."
+    camp = "A built-in" if winner.method in BUILT_INS else "A robust objective"
+    sentences.append(
+        f"{camp} {'is the safe choice' if sentences else 'wins'} on the labels as they are: "
+        f"{_named(winner)} has {'an MAE' if figure == 'mae' else 'a deviance'} of "
+        f"{errors[winner]:.5g}, {_percent(-gain)} that of {_named(other)}."
     )
     if math.isnan(noise):
-        return winner, [result, "One split cannot tell whether that is within the noise."]
-    side = "within" if gain <= noise else "beyond"
-    interval = f"95% interval {gain - noise:.1%} to {gain + noise:.1%} over {len(gains)} splits"
-    return winner, [result, f"That is {side} the noise ({interval})."]
+        sentences.append("One split cannot tell whether that is within the noise.")
+    else:
+        interval = f"95% interval {gain - noise:.1%} to {gain + noise:.1%} over {len(gains)} splits"
+        sentences.append(
+            f"That is {'within' if abs(gain) <= noise else 'beyond'} the noise ({interval})."
+        )
+    if study.goal.name == "mean" and study.goal.amounts:
+        total = study.figures(CLEAN, "total")[winner]
+        sentences.append(f"Its predictions add up to {total:.2f} of the true total.")
+    return winner, sentences
 
 
 def _with_outliers(studies: Sequence[Study]) -> tuple[Contender, str] | None:
-    """Rank by the geometric mean, over the label faults, of the MAE over the best prescient's."""
-    logs: dict[Contender, list[float]] = {}
+    """Rank by the geometric mean, over the label faults, of the error over the best prescient's."""
+    cells = []
     for study in studies:
         for cell in (cell for cell in study.injected if cell.corruption != FEATURE_FAULT):
-            errors = {c: max(study.summaries[c, cell].mae, 1e-300) for c in study.contenders}
-            best = min(error for c, error in errors.items() if c.method == PRESCIENT)
-            for contender, error in errors.items():
-                if contender.method != PRESCIENT:
-                    logs.setdefault(contender, []).append(math.log(error) - math.log(best))
-    if not logs:
+            logs = {c: math.log(np.clip(e, *_ERROR_RANGE)) for c, e in study.figures(cell).items()}
+            best = min(log for c, log in logs.items() if c.method == PRESCIENT)
+            cells.append({c: log - best for c, log in logs.items() if c.method != PRESCIENT})
+    if not cells:
         return None
-    damage = {contender: float(np.expm1(np.mean(values))) for contender, values in logs.items()}
-    winner, other = _leaders(damage)
+    everywhere = [c for c in cells[0] if all(c in cell for cell in cells)]
+    damage = {c: float(np.expm1(np.mean([cell[c] for cell in cells]))) for c in everywhere}
+    ranked = sorted(damage, key=damage.__getitem__)
+    winner, other = ranked[0], _best_of_the_other_camp(ranked, ranked[0])
     return winner, (
-        f"With outliers injected into the labels, {_named(winner)} does best: its MAE is "
-        f"{_signed(damage[winner])} the prescient model's, against {_signed(damage[other])} for "
-        f"{_named(other)}."
+        f"With outliers injected into the labels, {_named(winner)} does best: its "
+        f"{TITLES[studies[0].goal.error]} is {_percent(damage[winner])} the prescient model's, "
+        f"against {_percent(damage[other])} for {_named(other)}."
     )
 
 
-def _code(study: Study, contender: Contender) -> str:
-    lightgbm = contender.booster == "lightgbm"
-    wrapper = "lightgbm.LGBMRegressor" if lightgbm else "xgboost.XGBRegressor"
-    objectives = [trial.objective for trial in study.summaries[contender, CLEAN].trials]
-    first = objectives[0]
-    if not isinstance(first, BuiltIn):
-        return f"{wrapper}(objective=boosthuber.{first!r})"
-    arguments = [f'objective="{first.name(contender.booster)}"']
-    if first.delta is not None:
-        delta = np.median([objective.delta for objective in objectives])
-        arguments.append(f"{'alpha' if lightgbm else 'huber_slope'}={delta:.4g}")
-    if not lightgbm:
-        arguments.append(f"base_score={np.median(study.data.y):.8g}")
-    return f"{wrapper}({', '.join(arguments)})"
-
-
-def decide(studies: Sequence[Study]) -> Verdict:
-    """Answer for the user's table, or for the examples taken together."""
-    study, injected = studies[-1], _with_outliers(studies)
-    if study.data.example and injected:
-        return Verdict([injected[1]], _code(study, injected[0]))
-    winner, sentences = _as_they_are(study)
-    if study.judgement is not None:
-        wrong, rows = len(study.suspects()), len(study.data.y)
-        sentences.append(f"{wrong / rows:.1%} of the labels look wrong ({wrong:,} of {rows:,}).")
-    return Verdict(sentences + ([injected[1]] if injected else []), _code(study, winner))
+def _how_to_fit(data: Dataset, winner: Contender) -> Iterator[str]:
+    """Yield what the measured model was given beside plain numbers."""
+    encodings = []
+    for kind, how in (("text", "codes in alphabetical order"), ("date", "seconds")):
+        if names := [repr(feature.name) for feature in data.features if feature.kind == kind]:
+            listed = ", ".join(names[:_MOST_NAMES]) + (", ..." if names[_MOST_NAMES:] else "")
+            encodings.append(f"{listed} as {how}")
+    if encodings:
+        yield f"The model was measured with {', and '.join(encodings)}; encode X likewise."
+    given = {"sample_weight": data.weights}
+    if winner.method == ESTIMATOR:
+        given |= {"groups": data.groups, "time": data.time}
+    if arguments := [f"{name}=" for name, values in given.items() if values is not None]:
+        yield f"Pass {' and '.join(arguments)} to its fit, as the comparison did."

@@ -1,14 +1,14 @@
 """Writing results to files: whole or not at all, and never over the input."""
 
 import csv
-import io
 import os
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
-from boosthuber._reports.tables import Table
 from boosthuber._tables.datasets import InputError
 
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
@@ -33,11 +33,13 @@ def _same(one: Path, other: Path) -> bool:
     return one.resolve() == other.resolve()
 
 
-def write_whole(path: Path, text: str) -> None:
+@contextmanager
+def _whole(path: Path) -> Iterator[TextIO]:
     path = path.resolve()
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8", errors="replace", newline="")
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
@@ -45,11 +47,14 @@ def write_whole(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def as_csv(table: Table) -> str:
-    text = io.StringIO()
-    rows = [table.header, *(row for section in table.sections for row in section)]
-    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
-    return text.getvalue()
+def write_text(path: Path, text: str) -> None:
+    with _whole(path) as file:
+        file.write(text)
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    with _whole(path) as file:
+        csv.writer(file).writerows(map(_inert, row) for row in rows)
 
 
 def _inert(cell: str) -> str:

@@ -1,19 +1,24 @@
-"""The comparison as text, and its progress on standard error."""
+"""The comparison and the audit as text, and their progress on standard error."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-import rich.box
-import rich.table
 from rich.console import Console
 from rich.progress import track
 from rich.text import Text
 
+from boosthuber._audit.examination import Examination
 from boosthuber._comparison.results import Study
-from boosthuber._comparison.verdict import decide
-from boosthuber._reports.tables import LEGEND, Table, error_tables, notes
+from boosthuber._comparison.verdict import Verdict
+from boosthuber._reports.errors import error_tables, legend
+from boosthuber._reports.summary import study_notes, table_notes
+from boosthuber._reports.suspects import suspect_table
+from boosthuber._reports.tables import Entry, Table
+from boosthuber._tables.datasets import Dataset
 
+_SCREEN = 80  # characters; a table that would be wider gets narrower gaps
+_MOST_SUSPECTS = 10  # with the findings, about a screen
 Item = TypeVar("Item")
 
 
@@ -22,30 +27,76 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def render(studies: Sequence[Study], colour: bool = False) -> str:
-    page = io.StringIO()
-    # Wide enough that no figure is ever cut short; lines of prose wrap in the terminal itself.
-    console = Console(file=page, width=10_000, force_terminal=colour, force_jupyter=False)
-    for study in studies:
-        for line in notes(study):
-            console.print(Text(printable(line)))
+def comparison_text(
+    studies: Sequence[Study], verdict: Verdict, cautions: Sequence[str], colour: bool = False
+) -> str:
+    lines = _summary((note for study in studies for note in study_notes(study)), cautions)
     for table in error_tables(studies):
-        console.print(Text(f"\n{table.title}", "bold"))
-        console.print(_rich(table))
-    console.print(Text(f"\n{LEGEND}\n", "dim"))
-    console.print(Text(str(decide(studies))))
+        lines += [Text()] * bool(lines) + _drawn(table)
+    lines += [Text(legend(studies), "dim"), Text()]
+    return _rendered(lines + _lines(str(verdict).split("\n")), colour)
+
+
+def audit_text(
+    data: Dataset, found: Examination, cautions: Sequence[str], colour: bool = False
+) -> str:
+    lines = [*_summary(table_notes(data), cautions), Text(), *_lines(found.findings)]
+    if table := suspect_table(data, found, _MOST_SUSPECTS, with_cells=False):
+        lines += [Text(), *_drawn(table)]
+    return _rendered(lines, colour)
+
+
+def as_warnings(cautions: Iterable[str]) -> list[str]:
+    return [f"Warning: {sentence}" for sentence in cautions]
+
+
+def _lines(lines: Iterable[str], style: str = "") -> list[Text]:
+    return [Text(printable(line), style) for line in lines]
+
+
+def _summary(notes: Iterable[str], cautions: Sequence[str]) -> list[Text]:
+    return _lines(notes) + _lines(as_warnings(cautions), "yellow")
+
+
+def _rendered(lines: Sequence[Text], colour: bool) -> str:
+    page = io.StringIO()
+    console = Console(file=page, force_terminal=colour, force_jupyter=False)
+    for line in lines:
+        line.rstrip()
+        console.print(line, soft_wrap=True)  # the terminal wraps, so that code can be copied
     return page.getvalue().rstrip("\n")
 
 
-def _rich(table: Table) -> rich.table.Table:
-    drawn = rich.table.Table(box=rich.box.HORIZONTALS, pad_edge=False, padding=(0, 0, 0, 1))
-    for k, title in enumerate(table.header):
-        drawn.add_column(Text(title), justify="left" if k < table.labels else "right")
-    for s, section in enumerate(table.sections):
-        for r, row in enumerate(section):
-            styles = ["bold green" if (s, r, c) in table.best else "" for c in range(len(row))]
-            drawn.add_row(*map(Text, row, styles), end_section=r == len(section) - 1)
-    return drawn
+def _drawn(table: Table) -> list[Text]:
+    def text(entry: Entry) -> Text:
+        return Text(f"*{entry.text}", "bold green") if entry.best else Text(entry.text)
+
+    header = list(map(Text, table.header))
+    sections = [[list(map(text, row)) for row in section] for section in table.sections]
+    everything = [header, *(row for section in sections for row in section)]
+    widths = [max(map(len, column)) for column in zip(*everything, strict=True)]
+    gap = " " if sum(widths) + 2 * (len(widths) - 1) > _SCREEN else "  "
+
+    def line(row: list[Text]) -> Text:
+        for k, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            cell.align("left" if k in table.words else "right", width)
+        return Text(gap).join(row)
+
+    def span(first: int, columns: int) -> int:
+        return sum(widths[first : first + columns]) + len(gap) * (columns - 1)
+
+    lines = [Text(table.title, "bold")]
+    for headings in table.headings:
+        first = len(table.words)
+        parts = [" " * span(0, first)]
+        for name, columns in headings:
+            parts.append(name.center(span(first, columns), "─" if columns > 1 else " "))
+            first += columns
+        lines.append(Text(gap.join(parts)))
+    lines.append(line(header))
+    for section in sections:
+        lines += [Text("─" * span(0, len(widths))), *map(line, section)]
+    return lines
 
 
 def with_progress(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:

@@ -1,0 +1,62 @@
+"""What is to be predicted, the typical label or the mean, and the errors that measure it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from boosthuber._estimation.data import Data
+from boosthuber._estimation.recipes import TWEEDIE_POWER
+from boosthuber._estimation.trainer import Validation
+from boosthuber._formulas.errors import PERCENT, absolute_or_less, deviance, squared
+from boosthuber._noise.labels import summarise_sample
+from boosthuber._utilities.arrays import Array
+
+TITLES = {"mae": "MAE", "rmse": "RMSE", "deviance": "deviance", "total": "total"}
+
+
+def spread_of(rows: Data) -> float:
+    return summarise_sample(rows.y, rows.counts).spread or 1.0
+
+
+class Goal(NamedTuple):
+    name: str
+    amounts: bool
+    """Whether no good label is negative, so that logarithms and Tweedie's deviance apply."""
+
+    @property
+    def figures(self) -> tuple[str, str]:
+        """The error that ranks the contenders, and the figure that is shown beside it."""
+        return ("deviance", "total") if self.name == "mean" else ("mae", "rmse")
+
+    @property
+    def error(self) -> str:
+        return self.figures[0]
+
+    def validation(self, rows: Data) -> Validation:
+        """Return what every contender stops on."""
+        spread = spread_of(rows)
+        if self.name == "typical":
+            return Validation(rows, partial(absolute_or_less, spread=spread))
+        if not self.amounts:
+            return Validation(rows, partial(squared, spread=spread))
+        rows = rows._replace(y=rows.y.clip(min=0))
+        return Validation(rows, partial(deviance, mean=_mean(rows), power=TWEEDIE_POWER))
+
+    def measure(self, test: Data, predictions: Array) -> dict[str, float]:
+        """Return the weighted figures in the labels' units. A model that broke gets infinity."""
+        mean = partial(np.average, weights=test.weights)
+        with np.errstate(all="ignore"):
+            misses = predictions - test.y
+            figures = {"mae": mean(np.abs(misses)), "rmse": np.sqrt(mean(misses**2))}
+            if self.name == "mean":
+                figures["deviance"] = mean(misses**2)
+                figures["total"] = mean(predictions) / mean(test.y)
+                if self.amounts:
+                    unit = _mean(test) ** (2 - TWEEDIE_POWER) / PERCENT
+                    figures["deviance"] = unit * self.validation(test).score(predictions)
+        return {name: np.inf if np.isnan(x) else float(x) for name, x in figures.items()}
+
+
+def _mean(rows: Data) -> float:
+    return float(np.average(rows.y, weights=rows.weights)) or 1.0

@@ -1,0 +1,150 @@
+"""The models that are compared, all with the same trees."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boosthuber._boosters.library import BuiltIn
+from boosthuber._boosters.registry import library_of, plain_params, wrapper_class
+from boosthuber._comparison.goals import Goal, spread_of
+from boosthuber._estimation.data import Data
+from boosthuber._estimation.recipes import Recipe, built_in_recipes
+from boosthuber._estimation.trainer import Trainer, Validation
+from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.quantiles import NORMAL_MAD
+from boosthuber.objectives import OBJECTIVES
+from boosthuber.regressor import RobustBoostRegressor
+
+# Coarser than the boosters' defaults, so that hundreds of models train within a minute.
+LEARNING_RATE, BINS, MAX_ROUNDS, PATIENCE = 0.2, 63, 300, 10
+LARGEST_LABEL = 1e30  # keeps absurd labels inside the boosters' float32
+_DIGITS = 4  # of a δ or of a start on the log scale, so that the code for it is short
+
+ESTIMATOR = "RobustBoostRegressor"
+PRESCIENT = "prescient"
+# Each method's names in `built_in_recipes`. The validation rows choose among several.
+BUILT_INS = {
+    "L2": ("L2",),
+    "L1": ("L1",),
+    "L1 on log y": ("L1 on log y",),
+    "default Huber": ("default Huber",),
+    "tuned Huber": ("narrow Huber", "Huber", "wide Huber"),
+    "Tweedie": ("Tweedie",),
+    "Poisson": ("Poisson",),
+}
+_RIVALS = {
+    "typical": ("L2", "L1", "L1 on log y", "default Huber", "tuned Huber"),
+    "mean": ("L2", "L1", "Tweedie", "Poisson"),
+}
+_PRESCIENT_RECIPES = {
+    "typical": ("L2", "L1", "Huber", "L1 on log y"),
+    "mean": ("L2", "Tweedie", "Poisson"),
+}
+
+
+class Fitted(NamedTuple):
+    predict: Callable[[Array], Array]
+    rounds: int
+    model: "Model"
+    """What gives the same trees without validation rows."""
+    score: float = 0.0
+    """The error on the validation rows."""
+
+
+def trees(booster: str) -> Any:
+    params = plain_params(booster, LEARNING_RATE, BINS, threads=1)
+    return wrapper_class(booster)(n_estimators=MAX_ROUNDS, **params)
+
+
+class Boosting(NamedTuple):
+    """One run of a built-in recipe, or of one of our objectives as users pass it."""
+
+    booster: str
+    recipe: Recipe
+    rounds: int = MAX_ROUNDS
+
+    @property
+    def label_range(self) -> tuple[float, float]:
+        """The labels that it can take. Others are moved to the nearer end."""
+        link = self.recipe.link
+        if link is None or not link.log:
+            return -LARGEST_LABEL, LARGEST_LABEL
+        return 0.0 if link.shift or self.recipe.exponentiates else link.floor, LARGEST_LABEL
+
+    def fit(self, rows: Data, validation: Validation | None = None) -> Fitted:
+        def within_range(rows: Data) -> Data:
+            return rows._replace(y=rows.y.clip(*self.label_range))
+
+        if validation is not None:
+            validation = validation._replace(rows=within_range(validation.rows))
+        trainer = Trainer(library_of(trees(self.booster)), self.rounds, PATIENCE)
+        with np.errstate(
+            over="ignore", invalid="ignore"
+        ):  # wild labels can make a built-in diverge
+            grown, scores, _ = trainer.train(self.recipe, within_range(rows), validation)
+        score = float(np.nan_to_num(scores, nan=np.inf).min(initial=np.inf))
+        return Fitted(grown.predict, grown.rounds, self._replace(rounds=grown.rounds), score)
+
+
+class Estimator(NamedTuple):
+    """`RobustBoostRegressor`, which chooses its link and rounds from the training rows alone."""
+
+    booster: str
+    target: str
+
+    @property
+    def params(self) -> dict[str, Any]:
+        target = {} if self.target == "typical" else {"target": self.target}
+        return {**target, "early_stopping": True, "n_iter_no_change": PATIENCE}
+
+    def fit(self, rows: Data, validation: Validation | None = None) -> Fitted:
+        estimator = RobustBoostRegressor(trees(self.booster), **self.params)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* of the labels are 0")  # the summary says it once
+            estimator.fit(rows.X, rows.y, rows.weights, groups=rows.groups, time=rows.time)
+        return Fitted(estimator.predict, estimator.n_iter_, self)
+
+
+Model = Boosting | Estimator
+
+
+def contenders(
+    booster: str, rows: Data, goal: Goal, objectives: list[str]
+) -> dict[str, list[Model]]:
+    """Return each method's candidates for these training rows."""
+    built_in = _built_in_models(booster, rows, goal)
+    methods: dict[str, list[Model]] = {
+        method: [built_in[name] for name in BUILT_INS[method]]
+        for method in _RIVALS[goal.name]
+        if BUILT_INS[method][0] in built_in
+    }
+    for objective in (OBJECTIVES[name]() for name in objectives):
+        methods[repr(objective)] = [Boosting(booster, Recipe(objective, None))]
+    return methods | {ESTIMATOR: [Estimator(booster, goal.name)]}
+
+
+def prescient(booster: str, rows: Data, goal: Goal) -> dict[str, list[Model]]:
+    built_in = _built_in_models(booster, rows, goal)
+    return {
+        PRESCIENT: [built_in[name] for name in _PRESCIENT_RECIPES[goal.name] if name in built_in]
+    }
+
+
+def _built_in_models(booster: str, rows: Data, goal: Goal) -> dict[str, Boosting]:
+    sd, labels = spread_of(rows) / NORMAL_MAD, rows.y.clip(-LARGEST_LABEL, LARGEST_LABEL)
+    # Among amounts a negative label is a fault, and no reason to give up the logarithm.
+    recipes = built_in_recipes(labels.clip(min=0) if goal.amounts else labels, sd, log_sd=1.0)
+    return {
+        name: Boosting(booster, _rounded(recipe))
+        for name, recipe in recipes.items()
+        if goal.amounts or not (recipe.link and recipe.link.log)
+    }
+
+
+def _rounded(recipe: Recipe) -> Recipe:
+    (loss, parameter), link = recipe
+    if link is not None and link.log:
+        link = link._replace(centre=round(link.centre, _DIGITS), shift=float(link.shift))
+    return Recipe(BuiltIn(loss, parameter and float(f"{parameter:.{_DIGITS}g}")), link)

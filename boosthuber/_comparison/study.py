@@ -1,0 +1,36 @@
+"""The steps of a comparison on one table: audit, sample, split, train."""
+
+import math
+
+import numpy as np
+from joblib import delayed
+
+from boosthuber._audit.examination import Progress, examine
+from boosthuber._comparison.experiment import Parts, run_task, tasks
+from boosthuber._comparison.goals import Goal
+from boosthuber._comparison.options import Options
+from boosthuber._comparison.processes import run_all
+from boosthuber._comparison.results import Study
+from boosthuber._comparison.splitting import make_splits, rows_of, sample_places
+from boosthuber._estimation.recipes import allows_log
+from boosthuber._tables.datasets import Dataset, InputError
+
+# Log odds. A hard row left out by mistake would flatter the robust contenders, which ignore it.
+SURE = math.log(99)
+
+
+def run_study(data: Dataset, options: Options, progress: Progress | None) -> Study:
+    sample = sample_places(data, options)
+    splits = make_splits(data, sample, options)
+    found = None if data.example else examine(data, seed=options.seed, progress=progress)
+    trusted = np.ones(len(data.y), bool) if found is None else found.score < SURE
+    parts = [Parts.of(rows_of(data), split, trusted) for split in splits]
+    if not all(len(part.test.y) for part in parts):
+        raise InputError("every label of the test rows looks wrong; boosthuber audit shows why")
+    learnable = all(data.y[split.training].max() > 0 for split in splits)
+    goal = Goal(options.goal, amounts=learnable and allows_log(data.y[trusted]))
+    calls = [delayed(run_task)(parts[task.repeat], goal, options, task) for task in tasks(options)]
+    description = f"Training on {data.name}" if data.example else "Training"
+    batches = run_all(calls, options.jobs, progress, description)
+    trials = [trial for batch in batches for trial in batch]
+    return Study(data, found, trusted, sample, splits, goal, trials)

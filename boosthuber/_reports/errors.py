@@ -1,0 +1,125 @@
+"""The comparison's errors as tables."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from boosthuber._boosters.registry import BOOSTER_NAMES
+from boosthuber._comparison.goals import TITLES
+from boosthuber._comparison.models import BUILT_INS, PRESCIENT
+from boosthuber._comparison.results import CLEAN, Cell, Contender, Study
+from boosthuber._reports.tables import Entry, Heading, Table, figure
+
+_EFFORT = {"rounds": "{:.0f}", "seconds": "{:.2f}"}
+_MOST_COLUMNS = 8  # of errors, beside the methods' names on a screen of 80
+
+
+class _Column(NamedTuple):
+    title: str
+    cell: Cell
+    figure: str
+    with_margin: bool = False
+
+
+def method_name(method: str) -> str:
+    return f"built-in {method}" if method in BUILT_INS else method
+
+
+def legend(studies: Sequence[Study], margins: bool = False) -> str:
+    parts = ["* best in its column."]
+    if margins or not fits_one_table(studies):
+        parts.append("± 95% interval over the splits.")
+    if studies[0].goal.name == "mean":
+        parts.append("Total: predicted over true.")
+    if studies[0].injected:
+        parts.append("Prescient: the best built-in without the spoiled rows.")
+    return " ".join(parts)
+
+
+def fits_one_table(studies: Sequence[Study]) -> bool:
+    """Whether these are the examples, with so few faults that all fits side by side."""
+    first = studies[0]
+    columns = len(studies) * len(first.boosters) * (1 + len(first.injected))
+    return first.data.example and columns <= _MOST_COLUMNS
+
+
+def error_tables(studies: Sequence[Study], margins: bool = False) -> Iterator[Table]:
+    cells, goal = studies[0].injected, studies[0].goal
+    if fits_one_table(studies):
+        yield _side_by_side(studies, margins)
+        return
+    as_they_are = [_Column(TITLES[name], CLEAN, name, True) for name in goal.figures]
+    effort = [_Column(name, CLEAN, name) for name in _EFFORT]
+    yield _stacked("The labels as they are", studies, as_they_are + effort)
+    by_share = [list(same) for _, same in groupby(cells, key=lambda cell: cell.share)]
+    for shown in [cells] if 0 < len(cells) < _MOST_COLUMNS and not margins else by_share:
+        columns = [_Column(cell.corruption, cell, goal.error, margins) for cell in shown]
+        table = _stacked(f"Test {TITLES[goal.error]} with spoiled rows", studies, columns)
+        shares = [Heading(share, len(list(same))) for share, same in groupby(shown, _share)]
+        yield table._replace(headings=[shares])
+
+
+def _share(cell: Cell) -> str:
+    return f"{100 * cell.share:g}%"
+
+
+def _methods(studies: Sequence[Study], cells: Sequence[Cell]) -> list[str]:
+    """Return the built-ins, then ours, then the prescient model."""
+    found = dict.fromkeys(c.method for s in studies for cell in cells for c in s.figures(cell))
+    return [m for m in BUILT_INS if m in found] + [m for m in found if m not in BUILT_INS]
+
+
+def _side_by_side(studies: Sequence[Study], margins: bool) -> Table:
+    cells, error = [CLEAN, *studies[0].injected], studies[0].goal.error
+    methods = _methods(studies, cells)
+    header, columns = ["method"], [[Entry(method_name(method)) for method in methods]]
+    for study in studies:
+        for booster in study.boosters:
+            for cell in cells:
+                header.append("clean" if cell == CLEAN else cell.corruption)
+                columns.append(_entries(study, booster, methods, _Column("", cell, error, margins)))
+    faults = " or ".join(
+        f"{_share(cell)} of them spoiled by {cell.corruption!r}" for cell in cells[1:]
+    )
+    title = f"Test {TITLES[error]}, trained on clean rows" + (
+        f" and with {faults}" if faults else ""
+    )
+    boosters = [Heading(BOOSTER_NAMES[booster], len(cells)) for booster in studies[0].boosters]
+    tables = [Heading(study.data.name, len(cells) * len(boosters)) for study in studies]
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return Table(title, header, [rows], frozenset({0}), [tables, boosters * len(studies)])
+
+
+def _stacked(title: str, studies: Sequence[Study], columns: list[_Column]) -> Table:
+    sections = []
+    for study in studies:
+        methods = _methods([study], [column.cell for column in columns])
+        for booster in study.boosters:
+            heading = [study.data.name] * (len(studies) > 1) + [BOOSTER_NAMES[booster]]
+            heading += [""] * (len(methods) - len(heading))
+            names = [list(map(Entry, heading)), [Entry(method_name(m)) for m in methods]]
+            entries = [_entries(study, booster, methods, column) for column in columns]
+            sections.append([list(row) for row in zip(*names, *entries, strict=True)])
+    return Table(title, ["", "method", *(c.title for c in columns)], sections, frozenset({0, 1}))
+
+
+def _entries(study: Study, booster: str, methods: list[str], column: _Column) -> list[Entry]:
+    measured = {
+        method: summary.figures
+        for method in methods
+        if (summary := study.summaries.get((Contender(booster, method), column.cell)))
+    }
+    if form := _EFFORT.get(column.figure):
+        return [Entry(form.format(measured[method][column.figure])) for method in methods]
+    ideal = 1 if column.figure == "total" else 0
+    values = [figures[column.figure] for m, figures in measured.items() if m != PRESCIENT]
+    best = min(values, key=lambda value: abs(value - ideal))
+
+    def entry(method: str) -> Entry:
+        value, margin = (measured[method][column.figure + end] for end in ("", "_margin"))
+        shown = column.with_margin and math.isfinite(margin)
+        text = figure(value, best) + (f" ± {figure(margin, best)}" if shown else "")
+        return Entry(text, value == best and method != PRESCIENT)
+
+    return [entry(method) if method in measured else Entry("") for method in methods]
