@@ -113,7 +113,7 @@ def _comparison_options(compare: argparse.ArgumentParser) -> None:
     )
     kinds = f"{', '.join(KINDS)}, or none (default: {' '.join(Options.corruptions)})"
     add("--corruptions", **_MANY, metavar="KIND", help=kinds)
-    add("--shares", **_MANY, metavar="FRACTION", help="of rows to spoil (default: 0.1 0.25)")
+    add("--shares", **_MANY, metavar="FRACTION", help="of rows to spoil (default: 0.1)")
     add("--repeats", type=int, metavar="N", help="splits to average over (default: 3)")
     add("--seed", type=int, default=0, metavar="N", help="for sample, splits and faults")
     add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one per core)")

@@ -22,8 +22,8 @@ def check_seed(seed: int) -> None:
 class Options:
     boosters: Sequence[str]
     objectives: Sequence[str] = ("auto", "huber")
-    corruptions: Sequence[str] = ("noise", "shift", "mixed")
-    shares: Sequence[float] = (0.1, 0.25)
+    corruptions: Sequence[str] = ("noise", "shift", "slips", "mixed")
+    shares: Sequence[float] = (0.1,)
     repeats: int = 3
     seed: int = 0
     goal: str = "typical"

@@ -7,7 +7,7 @@ import numpy as np
 from boosthuber._comparison.options import MOST_REPEATS, Options
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.splits import hold_out
-from boosthuber._tables.datasets import Dataset, InputError
+from boosthuber._tables.datasets import FEWEST_ROWS, Dataset, InputError
 from boosthuber._utilities.arrays import Array
 
 _TEST_SHARE = 0.25
@@ -31,7 +31,12 @@ def rows_of(data: Dataset) -> Data:
 def sample_places(data: Dataset, options: Options) -> Array:
     """Return the places of at most `max_rows` rows that have weight."""
     numbered = _numbered(data)
-    return _places(InMemory().sample(numbered, options.max_rows or len(data.y), options.seed))
+    sample = InMemory().sample(numbered, options.max_rows or len(data.y), options.seed)
+    if len(sample.y) < FEWEST_ROWS:
+        raise InputError(
+            f"too few rows: {len(sample.y)} have weight, and at least {FEWEST_ROWS} are needed"
+        )
+    return _places(sample)
 
 
 def make_splits(data: Dataset, sample: Array, options: Options) -> list[Split]:
@@ -39,7 +44,7 @@ def make_splits(data: Dataset, sample: Array, options: Options) -> list[Split]:
     try:
         return [_split(rows, repeat, options) for repeat in range(options.repeats)]
     except ValueError as error:
-        role = "rows with weight" if data.groups is None else "groups"
+        role = "rows" if data.groups is None else "groups"
         role = role if data.time is None else "different times"
         role += " or groups" * (data.time is not None and data.groups is not None)
         raise InputError(f"too few {role} to keep training, validation and test apart") from error

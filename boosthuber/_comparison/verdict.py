@@ -38,6 +38,8 @@ def decide(studies: Sequence[Study]) -> Verdict:
             wrong, rows = len(study.found.suspects()), len(study.data.y)
             sentences.append(
                 f"{wrong / rows:.1%} of the labels look wrong ({wrong:,} of {rows:,})."
+                if wrong
+                else "No label looks wrong."
             )
         sentences += [injected[1]] if injected else []
         sentences += _how_to_fit(study.data, winner)
@@ -69,7 +71,7 @@ def _first_that_is_safe(study: Study, ranked: list[Contender]) -> tuple[Contende
         return winner, ["No contender withstands the wildest labels, so correct those first."]
     if not objections:
         return winner, []
-    others = f" So are {len(objections) - 1} more." if objections[1:] else ""
+    others = f" So too the next {len(objections) - 1}." if objections[1:] else ""
     name = _named(ranked[0])
     return winner, [
         f"The lowest error is that of {name}, which is ruled out: {objections[0]}.{others}"
@@ -99,6 +101,8 @@ def _as_they_are(study: Study) -> tuple[Contender, list[str]]:
         sentences.append(
             f"That is {'within' if abs(gain) <= noise else 'beyond'} the noise ({interval})."
         )
+    if study.data.time is not None and len(ours) > 1:
+        sentences.append(f"On the latest test rows alone, its {TITLES[figure]} is {ours[0]:.5g}.")
     if study.goal.name == "mean" and study.goal.amounts:
         total = study.figures(CLEAN, "total")[winner]
         sentences.append(f"Its predictions add up to {total:.2f} of the true total.")
