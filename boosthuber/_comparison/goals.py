@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boosthuber._estimation.candidates import for_mean
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.recipes import TWEEDIE_POWER
 from boosthuber._estimation.trainer import Validation
@@ -22,7 +23,14 @@ def spread_of(rows: Data) -> float:
 class Goal(NamedTuple):
     name: str
     amounts: bool
-    """Whether no good label is negative, so that logarithms and Tweedie's deviance apply."""
+    """Whether no good label is negative, so that logarithms and totals apply."""
+    tweedie: bool
+    """Whether the deviance is Tweedie's and not squared error, as the estimator would choose."""
+
+    @classmethod
+    def of(cls, name: str, good: Data, amounts: bool) -> "Goal":
+        recipes = for_mean(good, "auto", signed=not amounts).recipes
+        return cls(name, amounts, tweedie=any(recipe.exponentiates for recipe in recipes))
 
     @property
     def figures(self) -> tuple[str, str]:
@@ -38,7 +46,7 @@ class Goal(NamedTuple):
         spread = spread_of(rows)
         if self.name == "typical":
             return Validation(rows, partial(absolute_or_less, spread=spread))
-        if not self.amounts:
+        if not self.tweedie:
             return Validation(rows, partial(squared, spread=spread))
         rows = rows._replace(y=rows.y.clip(min=0))
         return Validation(rows, partial(deviance, mean=_mean(rows), power=TWEEDIE_POWER))
@@ -52,7 +60,7 @@ class Goal(NamedTuple):
             if self.name == "mean":
                 figures["deviance"] = mean(misses**2)
                 figures["total"] = mean(predictions) / mean(test.y)
-                if self.amounts:
+                if self.tweedie:
                     unit = _mean(test) ** (2 - TWEEDIE_POWER) / PERCENT
                     figures["deviance"] = unit * self.validation(test).score(predictions)
         return {name: np.inf if np.isnan(x) else float(x) for name, x in figures.items()}

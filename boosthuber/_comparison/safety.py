@@ -10,6 +10,7 @@ from boosthuber._utilities.arrays import Array
 
 _WILDEST = 5  # rows of each kind: enough to hold the worst, too few to change what is learned
 _MOST_HARM = 1.2  # times the error; a few more rows move it by some percent by chance
+_NEGLIGIBLE = 0.1  # of a constant's error; a nearly exact model's can double by chance
 _TOTAL_SLACK = 0.1  # by which a total may be further off than the best; test totals are noisy
 
 
@@ -19,9 +20,9 @@ def objection(study: Study, contender: Contender) -> str | None:
         totals = study.figures(CLEAN, "total")
         if abs(totals[contender] - 1) > min(abs(t - 1) for t in totals.values()) + _TOTAL_SLACK:
             return f"its predictions add up to {totals[contender]:.2f} of the true total"
-    before, after = _without_and_with_the_wildest(study, contender)
+    before, after, constant = _without_and_with_the_wildest(study, contender)
     # These errors are on training rows, so they may rise as far as the test error without harm.
-    if after <= _MOST_HARM * max(before, study.figures(CLEAN)[contender]):
+    if after <= _MOST_HARM * max(before, study.figures(CLEAN)[contender], _NEGLIGIBLE * constant):
         return None
     return (
         f"the wildest labels take its {TITLES[study.goal.error]} on the other rows from "
@@ -29,17 +30,23 @@ def objection(study: Study, contender: Contender) -> str | None:
     )
 
 
-def _without_and_with_the_wildest(study: Study, contender: Contender) -> tuple[float, float]:
-    """Train on all rows as the user will: a wild one may have missed every split's training."""
+def _without_and_with_the_wildest(study: Study, contender: Contender) -> list[float]:
+    """Return the errors on the good rows of both fits, and that of a constant.
+
+    The user will train on all rows, and a wild one may have missed every split's training.
+    """
     model, rows = study.summaries[contender, CLEAN].middle.model, rows_of(study.data)
     wild = _wildest(study)
     others = np.setdiff1d(study.sample, wild)
     good = take(rows, others[study.trusted[others]])
-    before, after = (
-        study.goal.measure(good, model.fit(take(rows, places)).predict(good.X))[study.goal.error]
-        for places in (others, np.union1d(others, wild))
-    )
-    return before, after
+    predictions = [
+        *(
+            model.fit(take(rows, part)).predict(good.X)
+            for part in (others, np.union1d(others, wild))
+        ),
+        np.full(len(good.y), good.y.mean()),
+    ]
+    return [study.goal.measure(good, values)[study.goal.error] for values in predictions]
 
 
 def _wildest(study: Study) -> Array:

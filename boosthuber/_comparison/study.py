@@ -6,7 +6,7 @@ import numpy as np
 from joblib import delayed
 
 from boosthuber._audit.examination import Progress, examine
-from boosthuber._comparison.experiment import Parts, run_task, tasks
+from boosthuber._comparison.experiment import Parts, run_task, take, tasks
 from boosthuber._comparison.goals import Goal
 from boosthuber._comparison.options import Options
 from boosthuber._comparison.processes import run_all
@@ -28,7 +28,8 @@ def run_study(data: Dataset, options: Options, progress: Progress | None) -> Stu
     if not all(len(part.test.y) for part in parts):
         raise InputError("every label of the test rows looks wrong; boosthuber audit shows why")
     learnable = all(data.y[split.training].max() > 0 for split in splits)
-    goal = Goal(options.goal, amounts=learnable and allows_log(data.y[trusted]))
+    good = take(rows_of(data), sample[trusted[sample]])
+    goal = Goal.of(options.goal, good, amounts=learnable and allows_log(good.y))
     calls = [delayed(run_task)(parts[task.repeat], goal, options, task) for task in tasks(options)]
     description = f"Training on {data.name}" if data.example else "Training"
     batches = run_all(calls, options.jobs, progress, description)

@@ -28,7 +28,7 @@ def method_name(method: str) -> str:
 
 def legend(studies: Sequence[Study], margins: bool = False) -> str:
     parts = ["* best in its column."]
-    if margins or not fits_one_table(studies):
+    if len(studies[0].splits) > 1 and (margins or not _fits_one_table(studies)):
         parts.append("± 95% interval over the splits.")
     if studies[0].goal.name == "mean":
         parts.append("Total: predicted over true.")
@@ -37,7 +37,7 @@ def legend(studies: Sequence[Study], margins: bool = False) -> str:
     return " ".join(parts)
 
 
-def fits_one_table(studies: Sequence[Study]) -> bool:
+def _fits_one_table(studies: Sequence[Study]) -> bool:
     """Whether these are the examples, with so few faults that all fits side by side."""
     first = studies[0]
     columns = len(studies) * len(first.boosters) * (1 + len(first.injected))
@@ -46,7 +46,7 @@ def fits_one_table(studies: Sequence[Study]) -> bool:
 
 def error_tables(studies: Sequence[Study], margins: bool = False) -> Iterator[Table]:
     cells, goal = studies[0].injected, studies[0].goal
-    if fits_one_table(studies):
+    if _fits_one_table(studies):
         yield _side_by_side(studies, margins)
         return
     as_they_are = [_Column(TITLES[name], CLEAN, name, True) for name in goal.figures]
