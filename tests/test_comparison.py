@@ -1,21 +1,23 @@
 """`boosthuber.compare` and the command, on tables that are read correctly."""
 
-import csv
 import json
 import os
 import re
 import signal
 import subprocess
 import sys
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 from problems import features, standard
+from reports import HOSTILE, Page, read_csv, sales_file, saved
 
 import boosthuber
 from boosthuber._comparison.corruptions import KINDS, corrupt
+from boosthuber._comparison.options import Options
+from boosthuber._comparison.splitting import make_splits
+from boosthuber._tables.frames import from_arrays
 from boosthuber.cli import main
 
 QUICK = [
@@ -30,18 +32,12 @@ QUICK = [
     "--jobs",
     "1",
 ]
-HOSTILE = ["=cmd()", "<script>alert(1)</script>", "@SUM(1)", "[bold]-1"]
+BRIEF = {"boosters": "lightgbm", "objectives": "auto", "corruptions": [], "repeats": 1, "jobs": 1}
 
 
 @pytest.fixture
 def sales(tmp_path):
-    pytest.importorskip("duckdb")
-    X, y = standard(shift=100, rows=600)
-    frame = pd.DataFrame(X, columns=["a", "b", "row", "=<b>d</b>"])
-    frame = frame.assign(note=np.resize(HOSTILE, 600), Price=y)
-    frame.loc[[3, 100], "Price"] = np.nan
-    frame.to_csv(tmp_path / "sales.csv", index=False)
-    return tmp_path / "sales.csv"
+    return sales_file(tmp_path)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -66,9 +62,10 @@ def test_python_interface():
         "repeats": 2,
         "drop": ["LEAK"],
     }
-    result = boosthuber.compare(frame, y, **settings, jobs=1)
+    with pytest.warns(UserWarning, match="--time day"):
+        result = boosthuber.compare(frame, y, **settings, jobs=1)
     table = result.to_frame().set_index(["corruption", "booster", "method"]).sort_index()
-    assert len(table) == 2 * (6 + 2 * 7)
+    assert len(table) == 2 * (7 + 2 * 8)
     for booster in ("lightgbm", "xgboost"):
         errors = table.loc["sentinel", booster]["mae"]
         assert errors["AutoRobust()"] < 1.1 * errors["prescient"] < errors["L2"] / 3
@@ -76,15 +73,20 @@ def test_python_interface():
         assert table.loc["none", booster, "AutoRobust()"]["mae"] < 1
     assert set(range(50)) <= set(result.suspects[:55])
     assert re.search(r"5\.[0-5]% of the labels look wrong", result.verdict)
-    assert re.search(r"injected into the labels, AutoRobust\(\) in \w+ does best", result.verdict)
+    assert re.search(
+        r"injected into the labels, (AutoRobust|RobustBoost)\S+ in \w+ does", result.verdict
+    )
     assert str(result).endswith(result.verdict)
-    again = boosthuber.compare(frame, y, **settings, jobs=2)
+    assert "'shop' as codes in alphabetical order, and 'day' as seconds" in result.verdict
+    with pytest.warns(UserWarning, match="--time day"):
+        again = boosthuber.compare(frame, y, **settings, jobs=2)
     assert [r["mae"] for r in again.records] == [r["mae"] for r in result.records]
 
 
 def test_says_so_when_a_built_in_wins():
     X = features(1000)
-    y = 0.5 * X[:, 0] + np.random.default_rng(0).exponential(size=1000) ** 2  # L1's own ground
+    rng = np.random.default_rng(0)
+    y = np.floor(3 * X[:, 0]) + (rng.random(1000) < 0.3) * rng.exponential(size=1000)  # L1's ground
     result = boosthuber.compare(
         X,
         y,
@@ -99,25 +101,113 @@ def test_says_so_when_a_built_in_wins():
     assert "sample of its 1,000 labelled rows" in str(result)
 
 
-def test_examples_print_one_table(capsys):
-    assert main(["compare", "--objectives", "auto", "--repeats", "1", "--jobs", "1"]) == 0
+def test_examples_fit_one_screen(capsys):
+    assert main(["compare", "--repeats", "1", "--jobs", "1"]) == 0
     out, progress = capsys.readouterr()
-    assert out.count("method") == 1
-    assert out.count("AutoRobust()  ") == 4
+    *table, _, _, _, use = lines = out.splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, table)) <= 80
+    rows = {line.split("  ")[0].split(" *")[0]: line for line in table}
+    assert {"built-in L2", "built-in L1 on log y", "Huber()", "Cauchy()"} <= set(rows)
+    marked = {found.end() for line in table for found in re.finditer(r"\*[\d.]+", line)}
+    assert len(marked) == 8
+    assert use.startswith("Use: import ")
     assert "Training on friedman" in progress
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = set(), []
-        self.feed(html)
+def drifting(rows=800):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=rows), "date": np.arange(rows) // 4 / 12 + 2000})
+    return frame, frame["x"] + 3 * frame["date"] + rng.normal(0, 0.3, rows)
 
-    def handle_starttag(self, tag, attributes):
-        self.tags |= {tag, *dict(attributes)}
 
-    def handle_data(self, data):
-        self.text.append(data)
+def lowest(result, figure="mae"):
+    return min(record[figure] for record in result.records)
+
+
+def test_time_tests_on_later_rows():
+    X, y = drifting()
+    with pytest.warns(UserWarning, match="--time date"):
+        shuffled = boosthuber.compare(X, y, **BRIEF)
+    in_order = boosthuber.compare(X, y, time="date", **BRIEF | {"repeats": 2})
+    assert lowest(shuffled) < 1 < 10 < lowest(in_order)
+    assert "On the latest test rows alone" in in_order.verdict
+
+
+def test_groups_test_on_new_ones():
+    rng = np.random.default_rng(0)
+    ids = np.arange(800) // 20
+    X = pd.DataFrame({"patient_id": ids, "height": rng.normal(size=40)[ids]})
+    y = rng.normal(0, 5, 40)[ids] + rng.normal(size=800)
+    with pytest.warns(UserWarning, match="--group patient_id"):
+        leaky = boosthuber.compare(X, y, **BRIEF)
+    assert 2 * lowest(leaky) < lowest(boosthuber.compare(X, y, groups="patient_id", **BRIEF))
+
+
+def test_time_and_groups_are_both_kept_apart():
+    X, y = drifting()
+    data = from_arrays(X, y, time="date", group=np.arange(800) % 12)
+    splits = make_splits(data, np.arange(800), Options(["lightgbm"]))
+    for training, validation, test in splits:
+        assert data.time[training].max() < data.time[validation].min()
+        assert data.time[validation].max() < data.time[test].min()
+        assert not set(data.groups[test]) & set(data.groups[np.r_[training, validation]])
+    assert len({split.test.max() for split in splits}) == 3
+
+
+@pytest.mark.parametrize(
+    ("argument", "values", "message"),
+    [
+        ("groups", np.arange(800) % 3, "too few groups"),
+        ("time", np.arange(800) % 2, "too few different times"),
+        ("sample_weight", np.arange(800) < 9, "9 have weight"),
+    ],
+)
+def test_refuses_rows_that_cannot_be_split(argument, values, message):
+    X, y = standard(rows=800)
+    with pytest.raises(ValueError, match=message):
+        boosthuber.compare(X, y, **{argument: values}, **BRIEF)
+
+
+def test_weights_count_in_training_and_in_the_errors():
+    X, rng = features(800), np.random.default_rng(0)
+    heavy = rng.random(800) < 0.3
+    y = X[:, 0] + rng.normal(0, 0.1, 800) + 0.5 * heavy
+    weighted = boosthuber.compare(X, y, sample_weight=np.where(heavy, 100.0, 1), **BRIEF)
+    assert lowest(weighted) < 0.7 * lowest(boosthuber.compare(X, y, **BRIEF))
+    assert "Pass sample_weight=" in weighted.verdict
+
+
+def test_mostly_zeros_point_to_the_mean_whose_totals_add_up():
+    X, rng = features(3000), np.random.default_rng(0)
+    y = np.exp(3 + X[:, 0] + rng.normal(0, 0.4, 3000)) * (rng.random(3000) < 0.35)
+    with pytest.warns(UserWarning, match="--goal mean"):
+        boosthuber.compare(X[:300], y[:300], **BRIEF)
+    result = boosthuber.compare(X, y, goal="mean", **BRIEF)
+    totals = {record["method"]: record["total"] for record in result.records}
+    assert totals["L1"] < 0.5
+    assert totals["Tweedie"] == pytest.approx(1, abs=0.15)
+    assert re.search('objective="(tweedie|poisson|l2)"|target="mean"', result.verdict)
+    assert "deviance" in str(result)
+
+
+def test_rare_dear_brands_are_not_suspects():
+    rng = np.random.default_rng(0)
+    brands, age = np.r_[np.arange(800) % 8, 8 + np.arange(45) % 5], rng.integers(15, size=845)
+    price = np.where(brands < 8, 2e4, 12e4) * 0.9**age * rng.lognormal(0, 0.3, 845)
+    X = pd.DataFrame({"brand": np.array(list("hbkdmfacjeligx"))[brands], "age": age})
+    assert sum(row >= 800 for row in boosthuber.compare(X, price, **BRIEF).suspects) <= 2
+
+
+def test_outliers_come_from_every_row_and_not_the_sample(tmp_path):
+    X, y = standard(shift=100, rows=1000)
+    path, out = saved(pd.DataFrame(X).assign(price=y), tmp_path), tmp_path / "out.csv"
+    few = ["--max-rows", "100", "--repeats", "1", "--outliers", str(out)]
+    assert main(["compare", str(path), "--target", "price", *QUICK, *few]) == 0
+    header, *rows = read_csv(out)
+    assert header[:3] == ["row", "expected", "outlier_score"]
+    assert {int(row[0]) for row in rows[:50]} == set(range(1, 51))
+    assert set(boosthuber.compare(X, y, max_rows=100, **BRIEF).suspects[:50]) == set(range(50))
 
 
 def test_json_report_and_outliers(sales, tmp_path, capsys):
@@ -136,15 +226,15 @@ def test_json_report_and_outliers(sales, tmp_path, capsys):
         "rounds",
         "seconds",
     }
-    assert [keys <= set(record) for record in json.loads(out)] == [True] * 13
+    assert [keys <= set(record) for record in json.loads(out)] == [True] * 17
     assert "Skipped 2 rows without a label" in messages
 
-    page = Page(report.read_text(encoding="utf-8"))
+    page = Page(report)
     assert not {"script", "b", "src", "href"} & page.tags
     assert "polyline" in page.tags
     assert {*HOSTILE, "=<b>d</b>"} <= set(page.text)
 
-    header, *rows = csv.reader(outliers.read_text(encoding="utf-8").splitlines())
+    header, *rows = read_csv(outliers)
     assert header[:4] == ["_row", "_expected", "_outlier_score", "a"]
     assert header[6] == "'=<b>d</b>"
     assert {row[7] for row in rows} == {"'=cmd()", HOSTILE[1], "'@SUM(1)", HOSTILE[3]}
@@ -164,6 +254,7 @@ def test_json_report_and_outliers(sales, tmp_path, capsys):
         (["--shares", "10"], "shares must be fractions"),
         (["--objectives", "l1"], "objectives must be among auto"),
         (["--repeats", "0"], "repeats must be"),
+        (["--goal", "median"], "invalid choice"),
         (["--jobs", "0"], "jobs must be"),
         (["--drop", "nope"], "no column is named 'nope'"),
         (["--max-rows", "x"], "--max-rows"),
