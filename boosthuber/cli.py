@@ -26,6 +26,7 @@ _EXAMPLE_OPTIONS = {
     "corruptions": ["shift"],
     "shares": [0.2],
 }
+_SLOW_BYTES = 20_000_000  # from which reading takes long enough to be announced
 _FILE = "a CSV, TSV, Parquet or xlsx file"
 # For output that is not Unicode, where "?99" would hide that a label is negative.
 _PLAIN_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "─": "-", "±": "~"})
@@ -153,6 +154,8 @@ def _read(
         from boosthuber._files.reading import read_file
     except ModuleNotFoundError as error:
         raise InputError(f"reading files needs {error.name}: install the extra [files]") from error
+    if args.file.is_file() and args.file.stat().st_size > _SLOW_BYTES:
+        _tell([f"Reading {args.file.name}"])
     return read_file(
         args.file,
         args.target,

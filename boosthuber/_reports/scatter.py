@@ -12,7 +12,7 @@ from boosthuber._utilities.arrays import Array
 WIDTH, HEIGHT = 640, 420
 _MOST_GOOD, _MOST_WRONG = 3000, 1000  # points, which keeps the picture under 100 kB
 _TOP_SUSPECTS = 100  # always drawn; the others are sampled
-_SKEWED = 4  # times further from the median to the 99% quantile than to the 1% one
+_SKEWED = 2.5  # times further from the median to the 99% quantile than to the 1% one
 _BEND_QUANTILE = 0.02  # of the sizes: the logarithm holds for nearly all labels
 # How far the axis follows wrong labels: three slipped digits, or twice the good labels' span.
 _LOG_REACH, _LINEAR_REACH = 1000, 2
