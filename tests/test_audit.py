@@ -65,6 +65,21 @@ def test_a_placeholder_is_wrong_though_a_feature_hints_at_it():
     assert np.abs(model.predict(X) / true - 1)[:1500].mean() < 0.15
 
 
+@pytest.mark.parametrize("value", [-99, 1, 0])
+def test_a_placeholder_below_widely_spread_prices(value):
+    X, y = prices()
+    y = y**2 / 1e5
+    y[np.random.default_rng(1).random(len(y)) < 0.05] = value
+    assert_array_equal(boosthuber.audit(X, y).reason == "placeholder", y == value)
+
+
+@pytest.mark.parametrize("others", [1, 4, 30])
+def test_nearly_constant_labels(others):
+    X, _ = prices(300)
+    found = boosthuber.audit(X, 5.0 * (np.arange(300) < others))
+    assert not found.wrong[others:].any()
+
+
 def test_a_repeated_value_that_the_features_account_for_is_real():
     X, y, _ = with_placeholder(1, 0)
     assert not boosthuber.audit(X, y).wrong[:1500].any()
@@ -101,10 +116,10 @@ def weather(rng):
 
 def test_a_small_offset_is_found():
     X, y, _ = weather(np.random.default_rng(0))
-    y[::20] += 12
-    found = boosthuber.audit(X, y)
-    assert found.wrong[::20].mean() > 0.9
-    assert found.wrong.sum() < 450
+    off = np.random.default_rng(1).random(len(y)) < 0.05
+    found = boosthuber.audit(X, y + 12 * off)
+    assert found.wrong[off].mean() > 0.9
+    assert found.wrong[~off].mean() < 0.002
 
 
 def test_runs_of_faults_are_found_given_the_time():
@@ -151,6 +166,7 @@ def test_frames_missing_labels_and_wild_ones():
         (20, {}, "at least 30"),
         (100, {"time": np.arange(5)}, "time must have a value for each"),
         (100, {"groups": np.zeros(100)}, "at least 2 groups"),
+        (100, {"sample_weight": np.arange(100) < 3}, "30 rows with weight"),
         (100, {"estimator": "lightgbm"}, "estimator must be an LGBMRegressor"),
     ],
 )

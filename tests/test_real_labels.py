@@ -41,7 +41,7 @@ def test_totals_keep_real_money(booster, name):
         assert model.predict(X)[special].sum() / y[special].sum() > 0.85
 
 
-@pytest.mark.parametrize("name", ["ratings", "segment", "capped_prices"])
+@pytest.mark.parametrize("name", ["ratings", "stores", "capped_prices"])
 def test_estimator_is_as_good_as_l1(booster, name):
     (X, y, _), (new, labels, _) = shape(name), shape(name, seed=1)
     model = RobustBoostRegressor(wrapper(booster)).fit(X, y)
@@ -55,6 +55,13 @@ def test_estimator_is_as_good_as_l1(booster, name):
 def test_bad_share_is_zero_without_evidence(name):
     model = RobustBoostRegressor(max_iter=60, early_stopping=False).fit(*shape(name)[:2])
     assert model.history_["bad_share"][-1] < 0.01
+
+
+def test_estimator_learns_a_segment(booster):
+    (X, y, special), (new, _, inside) = shape("segment"), shape("segment", seed=1)
+    model = RobustBoostRegressor(wrapper(booster)).fit(X, y)
+    assert (model.predict(new) - signal(new))[inside].mean() > 7
+    assert model.outliers_[special].mean() < 0.03
 
 
 def test_one_very_heavy_row(booster):

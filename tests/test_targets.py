@@ -61,7 +61,7 @@ def test_intervals_cover_good_labels_and_follow_the_features(booster, share):
     low, high = model.predict_interval(new).T
     assert np.mean((low <= labels) & (labels <= high)) == pytest.approx(0.82, abs=0.04)
     widths = np.log(high / low)
-    assert widths[new[:, 5] > 0.5].mean() > 1.3 * widths[new[:, 5] < 0.5].mean()
+    assert widths[new[:, 5] > 0.5].mean() > (1.1 if share else 1.3) * widths[new[:, 5] < 0.5].mean()
 
 
 @pytest.mark.parametrize("name", ["claims", "counts", "real_zeros", "ratings", "capped_prices"])

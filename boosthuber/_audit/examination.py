@@ -12,7 +12,7 @@ from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.judge import Assessment, Judge
 from boosthuber._estimation.judging import Scout, fit_judge, with_second_opinion
 from boosthuber._noise import settings
-from boosthuber._tables.datasets import Dataset
+from boosthuber._tables.datasets import Dataset, InputError
 from boosthuber._utilities.arrays import Array
 
 FEWEST_ROWS = 30  # with fewer, too little is known of the noise to accuse any label
@@ -56,20 +56,25 @@ def examine(
     *,
     link: str = "auto",
     seed: int = 0,
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> Examination:
     """Judge with `estimator`'s trees, or with LightGBM's."""
     progress = progress or _quiet
     rows = Data(data.X, data.y, data.weights, data.groups, data.time)
-    library = library_of(_default_trees(len(data.y)) if estimator is None else estimator)
+    library = library_of(_default_trees(len(data.y), threads) if estimator is None else estimator)
     sample = InMemory().sample(rows, SAMPLE_SIZE, seed)
+    if len(sample.y) < FEWEST_ROWS:
+        raise InputError(
+            f"an audit needs at least {FEWEST_ROWS} rows with weight, got {len(sample.y)}"
+        )
     scout = Scout.of(library, library.rounds or _MAX_ROUNDS, sample, seed)
     (judged,) = progress((fit_judge(scout, link) for _ in range(1)), 1, "Training models")
 
     chunks = [slice(first, first + _CHUNK) for first in range(0, len(data.y), _CHUNK)]
     seen = judged.assessment
     if len(sample.y) < len(data.y):
-        seen = Assessment(*np.empty((3, len(data.y))), np.empty(len(data.y), np.int8))
+        seen = Assessment(*(np.empty(len(data.y), column.dtype) for column in seen))
         for chunk in progress(chunks, len(chunks), "Scoring rows"):
             part = judged.judge.assess(data.X[chunk], data.y[chunk])
             for column, values in zip(seen, part, strict=True):
@@ -93,10 +98,10 @@ def examine(
     return Examination(seen.log_odds, expected, low, high, codes, suggested, told)
 
 
-def _default_trees(rows: int) -> Any:
+def _default_trees(rows: int, threads: int | None) -> Any:
     least = int(np.clip(rows // _ROWS_PER_LEAF_ROW, *_LEAF_ROWS))
     return wrapper_class("lightgbm")(
-        n_estimators=_MAX_ROUNDS, min_child_samples=least, force_col_wise=True
+        n_estimators=_MAX_ROUNDS, min_child_samples=least, force_col_wise=True, n_jobs=threads
     )
 
 

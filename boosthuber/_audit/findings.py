@@ -22,7 +22,7 @@ def number(value: float, digits: int = 12) -> str:
     return f"{rounded:,.15g}".replace("-", "\N{MINUS SIGN}", rounded < 0)
 
 
-def _labels(count: int, singular: str, plural: str, adjective: str = "") -> str:
+def _labels(count: int | np.integer, singular: str, plural: str, adjective: str = "") -> str:
     return (
         f"{count:,} {adjective}label {singular}"
         if count == 1

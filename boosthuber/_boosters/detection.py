@@ -43,4 +43,4 @@ def _jumped(run: Run, probed: Array) -> bool:
     before = run.probe.latest[few]
     requests = np.maximum(np.abs(before - run.probe.labels[few]), run.scale)
     longest = _LONGEST_STEP * (run.learning_rate.value or 1) * requests
-    return 2 * np.count_nonzero(np.abs(probed[few] - before) > longest) > len(before)
+    return 2 * int(np.count_nonzero(np.abs(probed[few] - before) > longest)) > len(before)

@@ -1,6 +1,7 @@
 """The steps of a comparison on one table: audit, sample, split, train."""
 
 import math
+from functools import partial
 
 import numpy as np
 from joblib import delayed
@@ -22,7 +23,8 @@ SURE = math.log(99)
 def run_study(data: Dataset, options: Options, progress: Progress | None) -> Study:
     sample = sample_places(data, options)
     splits = make_splits(data, sample, options)
-    found = None if data.example else examine(data, seed=options.seed, progress=progress)
+    audit = partial(examine, seed=options.seed, threads=options.jobs, progress=progress)
+    found = None if data.example else audit(data)
     trusted = np.ones(len(data.y), bool) if found is None else found.score < SURE
     parts = [Parts.of(rows_of(data), split, trusted) for split in splits]
     if not all(len(part.test.y) for part in parts):

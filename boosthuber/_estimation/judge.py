@@ -94,7 +94,9 @@ class Judge(NamedTuple):
 
         def consider(rows: Array, predictions: Array, margin: float) -> None:
             log_odds = self.noise.log_odds(labels[rows], predictions, seen.widening[rows])
-            closer = np.abs(labels[rows] - predictions) * margin < np.abs(labels[rows] - first.predictions[rows])
+            closer = np.abs(labels[rows] - predictions) * margin < np.abs(
+                labels[rows] - first.predictions[rows]
+            )
             good = closer & (log_odds < np.minimum(seen.log_odds[rows], 0))
             seen.predictions[rows[good]], seen.log_odds[rows[good]] = (
                 predictions[good],
@@ -110,7 +112,11 @@ class Judge(NamedTuple):
         if len(rows := suspects[usual]):
             few = take_rows(X, rows)
             for shifts in self.nudges:
-                consider(rows, predict_by_fold(self.models, nudged(few, shifts), seen.folds[rows]), settings.EDGE)
+                consider(
+                    rows,
+                    predict_by_fold(self.models, nudged(few, shifts), seen.folds[rows]),
+                    settings.EDGE,
+                )
         return seen
 
     def log_odds(self, X: Any, labels: Array) -> Array:

@@ -19,7 +19,7 @@ from boosthuber._estimation.judge import (
     row_keys,
 )
 from boosthuber._estimation.recipes import Recipe
-from boosthuber._estimation.splits import Folds, cross_fit, make_folds
+from boosthuber._estimation.splits import Folds, cross_fit, make_folds, time_places
 from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation
 from boosthuber._formulas.links import Link
 from boosthuber._noise import settings
@@ -165,7 +165,7 @@ def _checked_shape(scout: Scout) -> LabelShape:
         tied, everyone = labels == value, np.ones(len(labels), bool)
         chances = scout.small_cross_fit(1.0 * tied, everyone, _INDICATOR_PENALTY)[1][tied]
         accounted = np.mean(chances > 0.5) >= settings.ACCOUNTED
-        if accounted or (value == 0 and chances.mean() >= settings.PREDICTED_ZERO):
+        if accounted or (value == 0 and np.median(chances) >= settings.PREDICTED_ZERO):
             real.append(value)
     return shape.with_real(np.array(real))
 
@@ -177,7 +177,7 @@ def _hurdle(scout: Scout, shape: LabelShape) -> Hurdle | None:
         tied = rows.y == value
         share = np.average(tied, weights=rows.weights)
         at_the_floor = value == 0 and share >= settings.REAL_ZERO_SHARE
-        if (at_the_floor or share > 0.5) and shape.continuous(rows.y).any():
+        if (at_the_floor or share > 0.5) and shape.continuous(rows.y).sum() >= settings.MANY_VALUES:
             model = scout.small_model(rows._replace(y=1.0 * tied), _PROBABILITY_PENALTY)
             return Hurdle(float(value), model)
     return None
@@ -192,6 +192,8 @@ def _difficulty(scout: Scout, noise: NoiseModel, predictions: Array) -> tuple[Di
         labels, good.centres(predictions), good.widths_at(predictions)
     )
     sizes = np.abs(z)
+    if scout.rows.time is not None:
+        used = used & ~_in_runs(sizes > settings.RUN_FAR, scout.rows.time)
     logs = np.log(sizes.clip(max=settings.LARGEST_SIZE) + settings.SIZE_OFFSET)
     models, scores = scout.small_cross_fit(
         logs, used, settings.SIGNIFICANCE * float(logs[used].std())
@@ -203,6 +205,13 @@ def _difficulty(scout: Scout, noise: NoiseModel, predictions: Array) -> tuple[Di
     rising = isotonic_regression(medians, sample_weight=bins.sizes)
     difficulty = Difficulty(models, bins.knots, settings.DIFFICULTY * (rising - bins.mean(rising)))
     return difficulty, difficulty.widening(scores)
+
+
+def _in_runs(far: Array, time: Array) -> Array:
+    """Return the far rows of unusual blocks of time. Their features are alike, but not hard."""
+    blocks = time_places(time).astype(int)
+    shares = np.bincount(blocks, far) / np.bincount(blocks).clip(1)
+    return far & (shares > settings.RUN_EXCESS * np.median(shares[np.unique(blocks)]))[blocks]
 
 
 def _without_near_placeholders(

@@ -44,7 +44,7 @@ def make_folds(data: Data, seed: int) -> Folds:
     units = (
         np.arange(rows) if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
     )
-    count = units.max() + 1
+    count = int(units.max()) + 1
     ranks = rng.permutation(count)
     if data.time is not None:  # groups that are close in time share a block
         middles = np.bincount(units, data.time) / np.bincount(units)
@@ -53,8 +53,13 @@ def make_folds(data: Data, seed: int) -> Folds:
     return Folds(numbers, numbers != np.arange(numbers.max() + 1)[:, None])
 
 
+def time_places(time: Array) -> Array:
+    """Return each row's place in blocks of equally many rows: 2.5 is the middle of the third."""
+    return settings.TIME_BLOCKS * np.sort(time).searchsorted(time) / len(time)
+
+
 def _blocks_of_time(time: Array) -> Folds:
-    places = settings.TIME_BLOCKS * np.sort(time).searchsorted(time) / len(time)
+    places = time_places(time)
     blocks, block_of_row = np.unique(places.astype(int), return_inverse=True)
     numbers = block_of_row % settings.FOLDS
     training = np.ones((numbers.max() + 1, len(time)), bool)

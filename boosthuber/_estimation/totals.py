@@ -60,7 +60,7 @@ def fit_limits(
 
 
 def _limit(excesses: Array, believed: Array, unsampled_factor: float) -> float:
-    """Return the least excess from which the rows are too many for the tail of the believed ones."""
+    """Return the least excess from which the rows are too many for the believed ones' tail."""
     if np.count_nonzero(believed) < _FEWEST_FOR_A_TAIL:
         return float(excesses[~believed & (excesses > 0)].min(initial=np.inf))
     start, end = np.quantile(excesses[believed], [settings.TAIL_FROM, settings.TAIL_TO])

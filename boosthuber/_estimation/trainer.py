@@ -72,6 +72,8 @@ class Trainer:
     ) -> Trained:
         """Train at most `rounds`, and keep those up to the best on `validation`."""
         rounds = rounds or self.max_rounds
+        if len(data.y) == 1:  # LightGBM's wrapper wants two rows
+            data = data.take(np.zeros(2, np.intp))
         if isinstance(recipe.objective, Objective) and not self._can_split(data):
             return self._constant(recipe, data)
         with self._objective(recipe, data) as objective:

@@ -72,9 +72,10 @@ class NoiseFitter:
         """Return a candidate for each family, the best first, going on from `earlier` ones."""
         places = self._places.take(predictions.take(self._places).argsort())
         bins = PredictionBins(predictions.take(places), self._counts.take(places))
-        by_label = (column.take(places) for column in (self._labels, self._label_bins, self._spans))
+        labels, label_bins = self._labels.take(places), self._label_bins.take(places)
+        spans, parts = self._spans.take(places), bins.equal_parts(PARTS)
         widened = 1.0 if widening is None else widening.take(places)
-        rows = _Rows(places, bins, bins.equal_parts(PARTS), *by_label, widened)
+        rows = _Rows(places, bins, parts, labels, label_bins, spans, widened)
         if earlier is None:
             families = families_for(rows.labels)
             starts = [(family, self._guess, self._first_trust) for family in families]

@@ -45,12 +45,14 @@ class Burden(NamedTuple):
         return -log_densities - np.log(np.maximum(spans, self.narrowest))
 
 
-def suspects_pull(bad_share: float) -> float:
+def suspects_pull(bad_share: float, lone_leaves: bool = True) -> float:
     """Return what a suspect row counts for in training, against a good one.
 
     Few suspects cost little and may be a real group, which trees can find only while it pulls.
     """
-    return min(settings.MOST_PULL, (settings.PULL_SHARE / (bad_share + 1e-9)) ** 2)
+    return min(
+        settings.MOST_PULL if lone_leaves else 1.0, (settings.PULL_SHARE / (bad_share + 1e-9)) ** 2
+    )
 
 
 class NoiseModel(NamedTuple):

@@ -66,7 +66,7 @@ LEAST_HESSIAN = 0.4  # of a far good row; less lets a leaf of such rows overshoo
 OVERFIT_ALLOWANCE = 0.35  # limits widen by (spread / noise) to this power: residuals flatter
 POINT_MASS_MARGIN = 1.5  # puts a real value far enough inside the limits for 96% of a vote
 PULL_SHARE = 0.03  # a suspect's pull is at most the square of this over the bad share
-MOST_PULL = 0.35  # of a suspect: enough for trees to find a real group, but not a leaf of its own
+MOST_PULL = 0.35  # of a suspect where one row can have a leaf: enough to find a real group
 FIRST_PULL_LASTS = 0.15  # summed learning rates for which suspects pull fully at the start
 LEAF_GROWTH = 60  # XGBoost's least leaf grows by this many rows per unit of bad share
 LEAF_GROWTH_FROM = 0.05  # bad share; fewer suspects may be rare categories, which need small leaves
@@ -85,7 +85,11 @@ LEVEL_POWER = (
 # Judging labels by models that have not seen them
 FOLDS = 4  # each model sees three quarters of the rows; more folds cost time and gain little
 TIME_BLOCKS = 20  # dealt to the folds in turn, so that each model knows every season
-EMBARGO = 0.25  # of a block: rows this near a held-out one share its faults, and are left out too
+EMBARGO = 0.5  # of a block: rows this near a held-out one share its faults, and are left out too
+RUN_FAR, RUN_EXCESS = (
+    3,
+    3,
+)  # widths, and times the usual share of such rows that mark a faulty block
 QUICK_RATE, QUICK_PATIENCE = 0.2, 10  # the judging models need not be as fine as the final one
 JUDGING_PASSES = 10  # of EM, after which the bad share has settled
 SIZE_OFFSET, LARGEST_SIZE = 0.5, 30  # widths: exact hits and wild labels say little about noise
@@ -95,7 +99,7 @@ NUDGE, NUDGES = 0.05, 3  # of a feature's interquartile range, either way: a tre
 SMOOTH_FEATURE = 100  # distinct values, from which a feature is a measurement that can be nudged
 EDGE = 2.5  # times closer that a nudge must bring the prediction: an edge, and no mere slope
 ACCOUNTED = 0.9  # share of a placeholder's rows that the features must predict for it to be real
-PREDICTED_ZERO = 0.25  # mean probability on rare zeros from which the features predict them
+PREDICTED_ZERO = 0.25  # median probability on rare zeros from which the features predict them
 PLACEHOLDER_DISTANCE = 4  # widths; a repeated value that is nearer is judged row by row
 MOST_PLACEHOLDERS = 3  # each costs a cross-fit, and a table has few ways to say "unknown"
 SECOND_OPINION_SHARE = 0.25  # suspects added to a sample, so that they stay a minority if wrong

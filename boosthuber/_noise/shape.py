@@ -75,7 +75,9 @@ def _cut_off(values: Array, shares: Array, step: float) -> Array:
     # Without the commonest value, which may be the placeholder itself.
     others = np.where(np.arange(len(shares)) == shares.argmax(), 0, shares).cumsum()
     low, centre, high = values[others.searchsorted(np.array([0.25, 0.5, 0.75]) * others[-1])]
-    reach = np.maximum(settings.NEIGHBOURHOOD * np.abs(values - centre), step)
+    # No further than on a log scale, or -99 would have the cheapest prices for neighbours.
+    distances = np.minimum(np.abs(values - centre), np.abs(values) if low > 0 else np.inf)
+    reach = np.maximum(settings.NEIGHBOURHOOD * distances, step)
     near = (
         below[values.searchsorted(values + reach, "right")]
         - below[values.searchsorted(values - reach)]

@@ -25,6 +25,8 @@ class Round(NamedTuple):
     """By how much a factor or large weights have weakened the booster's regularisers."""
     counts_rows: bool = False
     """True while far groups may be under way in a booster that counts rows by Hessian."""
+    lone_leaves: bool = True
+    """Whether the booster, by default, lets a single row have a leaf."""
 
 
 class Step(Protocol):

@@ -1,4 +1,4 @@
-"""The rule behind `AutoRobust`: a Huber loss aimed at the median, in which bad labels lose their vote.
+"""The rule behind `AutoRobust`: Huber's loss aimed at the median, with no vote for bad labels.
 
 docs/method.md explains each part and what it is for.
 """
@@ -95,7 +95,7 @@ class Mixture:
         if now.number >= self._due:
             self._due = next_refresh(now)
             self._step = _step_for(self._tracker, self._tracker.update(now), now)
-        lasting = suspects_pull(self._step.bad_share)
+        lasting = suspects_pull(self._step.bad_share, now.lone_leaves)
         first = math.exp(-now.progress / settings.FIRST_PULL_LASTS)
         # Where the booster's regularisers no longer restrain small leaves, the Hessian must.
         least = min(settings.LEAST_HESSIAN * now.gain, 1)

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from boosthuber._formulas.links import Link
+from boosthuber._formulas.links import IDENTITY, Link
 from boosthuber._noise.labels import LabelSummary, summarise
 from boosthuber._training.acceleration import Acceleration
 from boosthuber._training.derivatives import (
@@ -43,7 +43,7 @@ class Configuration:
     """Move from the booster's default start to the labels, and make up for their units."""
     accelerates: bool
     """Lengthen the steps of far groups."""
-    link: Link = Link()
+    link: Link = IDENTITY
     """From the labels and predictions that the booster passes back to the user's units."""
 
 
@@ -107,7 +107,14 @@ class Run:
         early = self._rounds < _ROUNDS_TO_ACCELERATE and self.probe.origin is not None
         counts_rows = self.traits.counts_rows_by_hessian and (self._accelerating or early)
         probed = self.probe.latest - offset if offset else self.probe.latest
-        now = Round(probed, self._rounds, self._progress, gain * heavy, counts_rows)
+        now = Round(
+            probed,
+            self._rounds,
+            self._progress,
+            gain * heavy,
+            counts_rows,
+            not self.traits.counts_rows_by_hessian,
+        )
         step = self._rule.update(rows, now)
         self.scale, self._bad_share = step.scale, step.bad_share
         if self.traits.counts_rows_by_hessian:
