@@ -29,7 +29,7 @@ from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.quantiles import NORMAL_MAD, quantile
 from boosthuber.objectives import DeltaObjective, Objective
 
-SAMPLE_SIZE = 40_000  # rows that choose the link and fit the judge
+SAMPLE_SIZE = 25_000  # rows that choose the link and fit the judge
 # With more rows than this, holding some out costs less accuracy than a second fit costs time.
 _REFIT_UP_TO = 50_000
 

@@ -82,8 +82,10 @@ def predict_by_fold(
     models: list[Trees], X: Any, numbers: Array, known: Array | None = None
 ) -> Array:
     """Predict each row with its fold's model. `known` holds the first model's predictions."""
+    if known is None and 2 * np.count_nonzero(numbers) < len(numbers):
+        known = models[0].predict(X)  # cheaper than a copy of most of the rows
     predictions = np.empty(len(numbers)) if known is None else known.copy()
     for k, model in enumerate(models):
-        if len(places := np.flatnonzero(numbers == k)) and (k or known is None):
+        if (k or known is None) and len(places := np.flatnonzero(numbers == k)):
             predictions[places] = model.predict(take_rows(X, places))
     return predictions

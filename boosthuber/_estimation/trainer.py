@@ -50,7 +50,8 @@ class Validation(NamedTuple):
 
     def score(self, predictions: Array) -> float:
         errors, weights = self.errors(self.rows.y, predictions), self.rows.weights
-        return float(errors.mean() if weights is None else errors @ weights / weights.sum())
+        # Not a dot product: BLAS would start threads that then spin against the booster's.
+        return float(np.average(errors, weights=weights))
 
 
 @dataclass(frozen=True)

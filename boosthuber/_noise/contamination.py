@@ -47,8 +47,8 @@ class Contamination(NamedTuple):
         """Return the width, in label units, over which the bin's share is spread at each label."""
         return self.widths.take(bins) * hypot(labels - self.centre, self.spread)
 
-    def log_prior_odds(self) -> Array:
-        return np.log(self.shares / (1 - self.share))
+    def prior_odds(self) -> Array:
+        return self.shares / (1 - self.share)
 
     def learned(
         self, bins: Array, parts: Array, counts: Array, bad: Array, most_over_elsewhere: float

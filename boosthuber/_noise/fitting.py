@@ -107,7 +107,7 @@ class NoiseFitter:
             )
             misfits *= ~self._burden.presumes_good(self.shape, labels, z)
             for _ in range(settings.EM_STEPS):
-                trust = 1 / (1 + misfits * np.exp(bad.log_prior_odds()).take(rows.label_bins))
+                trust = 1 / (1 + misfits * bad.prior_odds().take(rows.label_bins))
                 bad = bad.learned(
                     rows.label_bins,
                     rows.parts,

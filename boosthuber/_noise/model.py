@@ -72,7 +72,7 @@ class NoiseModel(NamedTuple):
     def log_odds_at(self, labels: Array, z: Array, widths: Array) -> Array:
         bins = self.bad.bins(labels)
         spans = self.bad.spans(labels, bins) / self.good.noise(labels, z, widths)
-        odds = self.bad.log_prior_odds().take(bins) + self.burden.log_misfits(
+        odds = np.log(self.bad.prior_odds()).take(bins) + self.burden.log_misfits(
             self.good.log_density(z), spans
         )
         presumed_good = self.burden.presumes_good(self.shape, labels, z)

@@ -31,7 +31,11 @@ class LabelShape(NamedTuple):
 
 
 def among(labels: Array, values: Array) -> Array:
-    return np.isin(labels, values) if len(values) else np.zeros(labels.shape, bool)
+    """`np.isin` for a few values, without its overhead."""
+    found = np.zeros(labels.shape, bool)
+    for value in values:
+        found |= labels == value
+    return found
 
 
 def shape_of(labels: Array, counts: Array) -> LabelShape:

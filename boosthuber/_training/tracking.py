@@ -16,7 +16,7 @@ from boosthuber._training.probe import Probe
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.quantiles import NORMAL_MAD, quantile
 
-_INTERVAL_GROWTH = 4  # an interval is this share of the rounds so far: residuals shrink ever slower
+_INTERVAL_GROWTH = 3  # an interval is this share of the rounds so far: residuals shrink ever slower
 _LONGEST_INTERVAL = 30  # rounds
 _LARGEST_LABEL = 1e30  # keeps sums of residuals inside float32
 
