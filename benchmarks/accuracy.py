@@ -1,160 +1,149 @@
-"""Damage, clean cost, early stopping and outlier detection on the accuracy suites."""
+"""Damage and clean cost of the objectives and the estimator, and the estimator's intervals."""
 
 import argparse
-from collections.abc import Callable
+import warnings
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from lightgbm import LGBMRegressor
-from sklearn.metrics import f1_score
 
 import boosthuber
 from benchmarks.publishing import machine, markdown, publish
-from benchmarks.references import built_in_errors, error_on_test
-from benchmarks.suites import SUITES, Cell, cells, prepare
-from boosthuber._comparison.contenders import BOOSTERS, Rows, Settings, train
-from boosthuber._comparison.experiment import metric_for
-from boosthuber._comparison.results import BOOSTER_NAMES
+from benchmarks.references import built_in_errors, error_on_test, prescient_interval, train, trees
+from benchmarks.suites import SEEDS, SUITES, Cell, cells, prepare
+from boosthuber._boosters.registry import BOOSTER_NAMES
+from boosthuber._estimation.data import Data
+from boosthuber._estimation.recipes import Recipe
 
-SEEDS = 3
-AUTO, DIRTY = "AutoRobust()", "AutoRobust(), stopped on corrupted labels"
-OURS = [boosthuber.AutoRobust(), boosthuber.Huber(), boosthuber.Tukey(), boosthuber.Cauchy()]
-GROSS = ("shift", "tenfold", "sentinel")
+AUTO, ESTIMATOR = "`AutoRobust()`", "`RobustBoostRegressor()`"
+CONVEX = [boosthuber.Huber(), boosthuber.PseudoHuber(), boosthuber.LogCosh()]
+COVERAGE = 0.8
+INTERVAL_CELLS = {"clean": ("none", 0.0), "10% mixed": ("mixed", 0.1), "25% mixed": ("mixed", 0.25)}
 
 
-def measure(cell: Cell, booster: str) -> dict:
+def bare_error(cell: Cell, booster: str, objective: boosthuber.Objective) -> float:
     data = prepare(cell)
-    rows = Rows(data.train.X, data.train.y)
-    errors = built_in_errors(cell, booster)
-    for objective in OURS:
-        model = train(booster, objective, rows, data.clean_validation, Settings())
-        errors[repr(objective)] = error_on_test(model, data)
-    model = train(booster, OURS[0], rows, data.dirty_validation, Settings(), metric_for(booster))
-    return {**cell._asdict(), "booster": booster, **errors, DIRTY: error_on_test(model, data)}
+    model = train(booster, Recipe(objective, None), Data(*data.train[:2]), data.clean_validation)
+    return error_on_test(model.predict, data)
 
 
-def measure_estimator(cell: Cell) -> dict:
-    """Fit the default estimator, with the corrupted validation rows given and without them."""
-    data = prepare(cell)
-    X, y, bad = data.train
-    # The default estimator, but on one thread.
-    model = boosthuber.RobustBoostRegressor(LGBMRegressor(n_estimators=1000, n_jobs=1))
-    X_val, y_val = data.dirty_validation
-    given = error_on_test(model.fit(X, y, X_val=X_val, y_val=y_val), data)
-    alone = error_on_test(model.fit(X, y), data)
-    found = f1_score(bad, model.outliers_) if bad.any() else np.nan
-    return {
-        **cell._asdict(),
-        "given": given,
-        "alone": alone,
-        "f1": found,
-        "flagged": model.outliers_.mean(),
-    }
+def interval_score(bounds: np.ndarray, labels: np.ndarray) -> float:
+    """Winkler's score: the width, plus each miss times 2 / (1 - coverage)."""
+    low, high = bounds.T
+    misses = np.maximum(low - labels, 0) + np.maximum(labels - high, 0)
+    return float(np.mean(high - low + 2 / (1 - COVERAGE) * misses))
+
+
+def measure_estimator(cell: Cell, booster: str) -> dict[str, float]:
+    data, model = prepare(cell), boosthuber.RobustBoostRegressor(trees(booster))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*typical value is 0")
+        model.fit(*data.train[:2], None, *data.dirty_validation[:2])
+    figures = {ESTIMATOR: error_on_test(model.predict, data)}
+    if (cell.fault, cell.share) in INTERVAL_CELLS.values():
+        bounds, y = model.predict_interval(data.test.X, COVERAGE), data.test.y
+        theirs = prescient_interval(cell, booster, COVERAGE)
+        figures["interval"] = interval_score(bounds, y) / interval_score(theirs, y)
+        figures["coverage"] = np.mean((bounds[:, 0] <= y) & (y <= bounds[:, 1]))
+    return figures
+
+
+def measure(suite: str, cell: Cell, booster: str) -> dict:
+    figures = built_in_errors(suite, cell, booster)
+    figures[AUTO] = bare_error(cell, booster, boosthuber.AutoRobust())
+    if suite == "gross":
+        figures |= {f"`{o!r}`": bare_error(cell, booster, o) for o in CONVEX}
+    else:
+        figures |= measure_estimator(cell, booster)
+    return {"suite": suite, **cell._asdict(), "booster": booster, **figures}
 
 
 def excess(ratios: pd.Series) -> str:
     return f"{np.expm1(np.log(ratios).mean()):.1%}"
 
 
-def by_cell(runs: pd.DataFrame, method: str, reference: str) -> pd.Series:
-    """Return each cell's geometric mean, over the seeds, of one method's error over another's."""
-    logs = np.log(runs[method] / runs[reference])
-    return np.exp(logs.groupby([runs.table, runs.fault, runs.share]).mean())
-
-
-def cell_name(table: str, fault: str, share: float) -> str:
-    return f"{table}, {share:.0%} {fault}" if share else f"{table}, clean"
-
-
 def damage(runs: pd.DataFrame, method: str) -> str:
-    ratios = runs[method] / runs.prescient
+    errors = runs[method]
+    if method not in ("L1", "L2"):  # without positive labels, a recipe on log y falls back on y
+        errors = errors.fillna(runs["L2" if method == "Tweedie" else "L1"])
+    ratios = errors / runs.prescient
     return f"{excess(ratios[runs.share > 0])} ({excess(ratios[runs.share == 0])})"
 
 
-def worst_cell(runs: pd.DataFrame) -> str:
-    ratios = by_cell(runs, AUTO, "rival")
-    return f"{ratios.max():.2f} ({cell_name(*ratios.idxmax())})"
+def over(runs: pd.DataFrame, method: str, reference: str, by: list[str]) -> pd.Series:
+    """Return the geometric mean of one method's error over another's, in each group of runs."""
+    return np.exp(np.log(runs[method] / runs[reference]).groupby([runs[k] for k in by]).mean())
 
 
-def publish_objectives(suites: dict[str, pd.DataFrame]) -> None:
+def wins(runs: pd.DataFrame, method: str, reference: str) -> str:
+    ratios = over(runs, method, reference, ["table", "fault", "share"])
+    return f"{(ratios > 1).sum()} of {len(ratios)}"
+
+
+def worst_table(runs: pd.DataFrame) -> str:
+    ratios = over(runs[runs.share == 0], AUTO, "L1", ["table"])
+    return f"{ratios.max() - 1:.1%} ({ratios.idxmax().replace('_', ' ')})"
+
+
+def table(title: str, runs: pd.DataFrame, rows: dict) -> str:
     columns = {
-        f"{suite}, {BOOSTER_NAMES[booster]}": runs[runs.booster == booster]
-        for suite, runs in suites.items()
-        for booster in BOOSTERS
+        f"{suite}, {BOOSTER_NAMES[booster]}"
+        if runs.suite.nunique() > 1
+        else BOOSTER_NAMES[booster]: part
+        for (suite, booster), part in runs.groupby(["suite", "booster"])
+    }
+    lines = ([name, *map(figure, columns.values())] for name, figure in rows.items())
+    return markdown([title, *columns], lines)
+
+
+def damages(*methods: str) -> dict:
+    names = {"rival": "the best built-in, in hindsight"}
+    return {
+        names.get(m, m if "`" in m else f"built-in {m}"): lambda runs, m=m: damage(runs, m)
+        for m in methods
     }
 
-    def row(name: str, figure: Callable[[pd.DataFrame], str]) -> list[str]:
-        return [name, *map(figure, columns.values())]
 
-    def damage_row(name: str, method: str) -> list[str]:
-        return row(name, lambda runs: damage(runs, method))
-
-    methods = {f"built-in {name}": name for name in ("L2", "Huber, default", "L1")}
-    methods |= {"the rival": "rival"} | {f"`{o!r}`": repr(o) for o in OURS[::-1]}
-    rows = [damage_row(*method) for method in methods.items()]
-    publish("damage", markdown(["Damage (clean cost)", *columns], rows))
-
-    def against_rival(runs: pd.DataFrame) -> str:
-        ours, rival = (
-            np.log(runs[m] / runs.prescient)[runs.share > 0].mean() for m in (AUTO, "rival")
-        )
-        return f"{np.expm1(ours) / np.expm1(rival):.2f}"
-
-    rows = [
-        row("Damage over the rival's (aim: 0.5)", against_rival),
-        row("Worst cell's MAE over the rival's (aim: 1.15)", worst_cell),
-        row(
-            "Cost of stopping on corrupted labels (aim: 3%)",
-            lambda runs: excess((runs[DIRTY] / runs[AUTO])[runs.share > 0]),
+def publish_all(runs: pd.DataFrame) -> None:
+    everyday, gross = runs[runs.suite != "gross"], runs[runs.suite == "gross"]
+    rows = damages("L2", "L1", "L1 on log y", "rival", AUTO, ESTIMATOR)
+    publish("everyday", table("Damage (clean cost)", everyday, rows) + f"\n\n{machine()}")
+    held_out = everyday[everyday.suite == "held-out"]
+    publish("headline", table("Extra error with wrong labels (and with none)", held_out, rows))
+    rows = damages("L1", "rival", *(f"`{o!r}`" for o in CONVEX), AUTO)
+    publish("gross", table("Damage (clean cost)", gross, rows))
+    rows = {
+        f"Cells in which built-in L1 beats {AUTO}": lambda runs: wins(runs, AUTO, "L1"),
+        "Its worst clean table, against L1": worst_table,
+        "Cells in which L1 on log y beats the estimator": lambda runs: wins(
+            runs, ESTIMATOR, "L1 on log y"
         ),
-    ]
-    publish("aims", markdown(["`AutoRobust()`", *columns], rows) + f"\n\n{machine()}")
+        "Cells in which the best built-in does": lambda runs: wins(runs, ESTIMATOR, "rival"),
+    }
+    publish("wins", table("", everyday, rows))
 
-    rows = []
-    for name, runs in columns.items():
-        ratios = by_cell(runs, AUTO, "rival").sort_values(ascending=False)
-        lost = (f"{cell_name(*cell)} ({r - 1:.0%})" for cell, r in ratios[ratios > 1.03].items())
-        rows.append([name, f"{(ratios > 1).sum()} of {len(ratios)}", "; ".join(lost) or "none"])
-    publish("losses", markdown(["Suite", "Cells the rival wins", "By more than 3%"], rows))
+    def among(runs: pd.DataFrame, fault: str, share: float) -> pd.DataFrame:
+        return runs[(runs.fault == fault) & (runs.share == share)]
 
-
-def publish_estimator(suites: dict[str, pd.DataFrame], fits: dict[str, pd.DataFrame]) -> None:
-    columns = []
-    for suite, runs in suites.items():
-        both = fits[suite].merge(runs[runs.booster == "lightgbm"])
-        columns.append(
-            [
-                excess(both.given / both[DIRTY]),
-                excess(both.alone / both[DIRTY]),
-                f"{both.f1[both.fault.isin(GROSS)].mean():.3f}",
-                f"{both.flagged[both.share == 0].mean():.1%}",
-            ]
+    rows = {
+        f"Interval score over theirs, {name}": lambda runs, cell=cell: (
+            f"{np.exp(np.log(among(runs, *cell).interval).mean()):.2f}"
         )
-    names = [
-        "MAE against bare `AutoRobust()`, both stopped on the corrupted validation rows",
-        "The same, with the estimator given only the training rows",
-        "F1 of `outliers_` on shifts, tenfold slips and sentinels",
-        "Rows flagged in the clean tables",
-    ]
-    publish("estimator", markdown(["", *suites], zip(names, *columns, strict=True)))
+        for name, cell in INTERVAL_CELLS.items()
+    }
+    rows["Coverage, all three"] = lambda runs: f"{runs.coverage.mean():.1%}"
+    rows["Its lowest, by table and fault"] = lambda runs: (
+        f"{runs.groupby(['table', 'fault', 'share']).coverage.mean().min():.1%}"
+    )
+    publish("intervals", table("80% intervals", everyday, rows))
 
 
-def main(names: tuple[str, ...] = tuple(SUITES)) -> None:
-    parallel = Parallel(-1)
-    suites, fits = {}, {}
-    for name in names:
-        todo = cells(name, SEEDS)
-        suites[name] = pd.DataFrame(
-            parallel(delayed(measure)(c, b) for c in todo for b in BOOSTERS)
-        )
-        fits[name] = pd.DataFrame(parallel(map(delayed(measure_estimator), todo)))
-        print(f"{name}: done", flush=True)
-    publish_objectives(suites)
-    publish_estimator(suites, fits)
+def main(seeds: int = SEEDS) -> None:
+    todo = [(s, cell, b) for s in SUITES for cell in cells(s, seeds) for b in BOOSTER_NAMES]
+    publish_all(pd.DataFrame(Parallel(-1, batch_size=2)(delayed(measure)(*job) for job in todo)))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
-    main(parser.parse_args().suites)
+    parser.add_argument("--seeds", type=int, default=SEEDS)
+    main(parser.parse_args().seeds)

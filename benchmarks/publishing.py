@@ -20,7 +20,8 @@ def publish(name: str, text: str) -> None:
     """Print `text`, and put it between the markers of that name on the page that has them."""
     print(f"\n{name}\n{text}", flush=True)
     markers = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    pages = [page for page in DOCS.glob("*.md") if markers.search(page.read_text("utf-8"))]
+    pages = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
+    pages = [page for page in pages if markers.search(page.read_text("utf-8"))]
     if not pages:
         raise LookupError(f"no page in {DOCS} has the marker <!-- {name} -->")
     for page in pages:

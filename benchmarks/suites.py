@@ -12,7 +12,7 @@ from sklearn.datasets import make_friedman1
 from boosthuber._comparison.corruptions import Corrupted, corrupt
 from boosthuber._estimation.data import Data
 
-MAX_ROWS = 9000
+MAX_ROWS, SEEDS = 9000, 3
 CLEAN = ("none", 0.0)
 
 _MEDICAL_FEATURES = "coins year black income xage female educdec num mhi disea physlm ghindx child"

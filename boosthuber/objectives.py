@@ -37,6 +37,7 @@ from boosthuber._utilities.communicator import ALONE
 from boosthuber._utilities.formats import FORMAT, require_known_format
 from boosthuber.metrics import LightGBMMetric, XGBoostMetric
 
+_PURE_PULL = 0.05  # of a suspect outside training, where no tree has a group to find
 Derivatives = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
@@ -283,7 +284,8 @@ class AutoRobust(Objective):
         labels = summarise(rows.labels, rows.weights, probe.sample, ALONE)
         if not np.isfinite(probe.first).all():
             require_finite(rows.predictions, "y_pred")
-        return Mixture(rows, probe, labels, Link()).update(rows, Round(probe.first))
+        step = Mixture(rows, probe, labels, Link()).update(rows, Round(probe.first))
+        return step._replace(pull=min(step.pull, _PURE_PULL))
 
     def _configuration(self) -> Configuration:
         return Configuration(Mixture, self.fit_intercept, accelerates=True)

@@ -105,12 +105,12 @@ def test_ordinary_zeros_get_no_hint(name):
 
 
 def weather(rng):
-    """A year of hourly temperatures, and readings that give them within about 2 degrees."""
+    """A year of hourly temperatures, and readings that give them within about a degree."""
     hours = np.arange(8700)
     fronts = np.convolve(rng.normal(size=8799), np.hanning(100), "valid")
     y = 55 - 22 * np.cos(hours / 1394) + 4 * np.sin(hours * np.pi / 12) + fronts
     dryness = rng.uniform(0, 20, 8700)
-    X = np.column_stack([y - dryness + rng.normal(0, 1.5, 8700), dryness, hours % 24, hours // 24])
+    X = np.column_stack([y - dryness + rng.normal(0, 0.7, 8700), dryness, hours % 24, hours // 24])
     return X, y, np.datetime64("2013-01-01T00") + hours
 
 

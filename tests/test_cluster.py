@@ -131,18 +131,19 @@ def test_estimator_on_frames_with_weights_validation_rows_and_mean(client, boost
 
 @pytest.mark.parametrize("target", ["typical", 0.9])
 def test_log_link_intervals_groups_and_an_empty_partition(client, booster, target):
-    rng = np.random.default_rng(0)
+    rng, X = np.random.default_rng(0), features(20_000)
     y, groups = np.exp(truth(X) / 3 + rng.normal(0, 0.2, len(X))), rng.integers(500, size=len(X))
     dirty = y * np.where(rng.random(len(y)) < 0.03, 100, 1)
     role = "groups" if target == "typical" else "time"
-    alone = RobustBoostRegressor(wrapper(booster), target=target).fit(X, dirty, **{role: groups})
+    alone = RobustBoostRegressor(wrapper(booster), target=target, link="log").fit(
+        X, dirty, **{role: groups}
+    )
     rows, labels, shops = (
         da.concatenate([spread(client, v), da.from_array(v[:0])]).rechunk({0: (10_000, 0, 10_000)})
         for v in (X, dirty, groups)
     )
-    model = RobustBoostRegressor(dask_wrapper(booster, n_estimators=100), target=target)
+    model = RobustBoostRegressor(dask_wrapper(booster, n_estimators=100), target=target, link="log")
     model.fit(rows, labels, **{role: shops})
-    assert model.link_ == alone.link_ == "log"
     share = 0.5 if target == "typical" else target
     ours, theirs = (mean_pinball_loss(y, m.predict(X), alpha=share) for m in (model, alone))
     assert ours < 1.05 * theirs

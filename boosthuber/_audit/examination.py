@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from boosthuber._audit.findings import findings
 from boosthuber._audit.reasons import diagnose
 from boosthuber._boosters.registry import library_of, wrapper_class
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.judge import Assessment, Judge
-from boosthuber._estimation.judging import Scout, fit_judge, with_second_opinion
+from boosthuber._estimation.judging import Scout, fit_judge, with_suspicion
 from boosthuber._noise import settings
+from boosthuber._noise.shape import among
 from boosthuber._tables.datasets import Dataset, InputError
 from boosthuber._utilities.arrays import Array
 
@@ -21,6 +23,7 @@ COVERAGE = 0.95  # of good labels, by the expected range
 _MAX_ROUNDS = 600  # at a learning rate of 0.1
 _CHUNK = 250_000  # rows, whose temporary arrays take some tens of megabytes
 _ROWS_PER_LEAF_ROW, _LEAF_ROWS = 100, (5, 20)  # a small table's rare kinds need small leaves
+_RUN_WINDOW, _RUN_SHARE = 61, 0.12  # rows in time order, and the share of faults that marks a run
 _LEAST_ZERO_CHANCE = 2  # times the zeros' share: from there on, the features predict them
 
 # (items, their number, a description) -> the same items
@@ -79,14 +82,18 @@ def examine(
             part = judged.judge.assess(data.X[chunk], data.y[chunk])
             for column, values in zip(seen, part, strict=True):
                 column[chunk] = values
-    judge = with_second_opinion(scout, judged, rows, seen.log_odds > 0, seed)
-    if judge.second_opinion:
+    judge = with_suspicion(scout, judged, rows, seen.log_odds > 0, seed)
+    if judge.suspicion:
         seen = judge.reconsidered(data.X, data.y, seen)
 
     low, expected, high = ranges = np.empty((3, len(data.y)))
     for chunk in chunks:
         shares = [(1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2]
         ranges[:, chunk] = judge.quantiles_for(data.X[chunk], shares, seen.take(chunk)).T
+    if data.time is not None:
+        sides = (data.y > high) * 1 - (data.y < low)
+        sides *= judge.noise.shape.continuous(data.y) & ~among(data.y, judge.noise.shape.grades)
+        seen = seen._replace(log_odds=_given_neighbours(seen.log_odds, sides, data.time))
     wrong = np.flatnonzero(seen.log_odds > 0)
     codes, suggested = np.zeros(len(data.y), np.uint8), data.y.copy()
     good_labels = np.random.default_rng(seed).permutation(sample.y[judged.assessment.log_odds <= 0])
@@ -96,6 +103,18 @@ def examine(
         suggested[some] = np.where(np.isnan(repairs), expected[some], repairs)
     told = findings(data, codes, expected, _doubtful_zero_share(judge, scout.rows))
     return Examination(seen.log_odds, expected, low, high, codes, suggested, told)
+
+
+def _given_neighbours(log_odds: Array, sides: Array, time: Array) -> Array:
+    """Raise the odds of a label outside its range, amid a run of faults to the same side."""
+    order, log_odds = time.argsort(kind="stable"), log_odds.copy()
+    for side in (-1, 1):
+        outside = sides[order] == side
+        faults = outside & (log_odds[order] > 0)
+        nearby = uniform_filter1d(faults.astype(np.float32), _RUN_WINDOW)
+        rows = outside & (nearby > max(_RUN_SHARE, settings.RUN_EXCESS * faults.mean()))
+        log_odds[order[rows]] += np.log(nearby[rows] / faults.mean())
+    return log_odds
 
 
 def _default_trees(rows: int, threads: int | None) -> Any:

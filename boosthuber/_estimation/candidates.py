@@ -19,7 +19,7 @@ from boosthuber._utilities.quantiles import quantile
 _MOST_NEGATIVE = 0.2  # share of the labels that may be faults below zero, under a log link
 _LEAST_RATIO = 1.25  # of the 90% to the 10% quantile; over less, a logarithm is a straight line
 _FLOOR_BELOW = 10  # times below the 1% quantile of the positive labels, zeros are put
-_FEWEST_TO_CHOOSE = 60  # rows; a fold of fewer would choose the link by chance
+FEWEST_TO_CHOOSE = 60  # rows; with fewer, folds would choose links and weights by chance
 LOG_MARGIN = 0.003  # by which a log link must validate better, since identity is easier to explain
 
 
@@ -39,7 +39,7 @@ def _links(rows: Data, choice: str, share: float = 0.5) -> list[Link]:
         raise ValueError('link="log" needs labels that are positive or zero, but for a few faults')
     if choice != "identity" and possible:
         lowest, low, high = (quantile(y[positive], q, counts[positive]) for q in (0.01, 0.1, 0.9))
-        if choice == "log" or (high > _LEAST_RATIO * low and len(y) >= _FEWEST_TO_CHOOSE):
+        if choice == "log" or (high > _LEAST_RATIO * low and len(y) >= FEWEST_TO_CHOOSE):
             links.append(Link(log=True, floor=lowest / _FLOOR_BELOW))
     scaled = []
     for link in links:

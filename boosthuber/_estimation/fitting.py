@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from boosthuber._estimation.candidates import Candidates, for_mean, for_quantile, for_typical
+from boosthuber._estimation.candidates import (
+    FEWEST_TO_CHOOSE,
+    Candidates,
+    for_mean,
+    for_quantile,
+    for_typical,
+)
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.judge import LARGEST_LABEL, Judge
 from boosthuber._estimation.judging import (
@@ -15,7 +21,7 @@ from boosthuber._estimation.judging import (
     Scout,
     fit_judge,
     suspicious_noise,
-    with_second_opinion,
+    with_suspicion,
 )
 from boosthuber._estimation.recipes import Recipe
 from boosthuber._estimation.splits import hold_out
@@ -32,6 +38,8 @@ from boosthuber.objectives import DeltaObjective, Objective
 SAMPLE_SIZE = 25_000  # rows that choose the link and fit the judge
 # With more rows than this, holding some out costs less accuracy than a second fit costs time.
 _REFIT_UP_TO = 50_000
+_STRETCHES = np.linspace(0.95, 1.15, 21)  # of the trees' sum, under a log link
+_FEWEST_TO_STRETCH = 2000  # validation rows; fewer would add more error than they remove
 
 
 class Fitted(NamedTuple):
@@ -50,6 +58,7 @@ class Screen(NamedTuple):
     rule: TailLimits | NoiseModel
     """A total sets labels aside by their tail. Other targets weigh them by the noise model."""
     drops_wrong: bool
+    weighs: bool = True
 
     def verdicts(self, X: Any, y: Array, weights: Array | None = None) -> Array:
         """Return two columns: whether the label is wrong, and the factor on the row's weight."""
@@ -60,7 +69,7 @@ class Screen(NamedTuple):
         else:
             factors = ~(wrong if self.drops_wrong else among(y, self.rule.shape.placeholders))
             odds = self.rule.log_odds(y.clip(-LARGEST_LABEL, LARGEST_LABEL), *seen[:2])
-            doubt = expit(odds) * (odds > -settings.SURE)
+            doubt = expit(odds) * (odds > -settings.SURE) * self.weighs
             factors = factors * (1 - (1 - suspects_pull(self.rule.bad.share)) * doubt)
         return np.column_stack([wrong, factors]).astype(np.float32)
 
@@ -92,10 +101,8 @@ class Fitting:
         verdicts = screen.of(data, columns)
         if not trainer.library.distributed:
             suspects = verdicts[:, 0] > 0
-            screen = screen._replace(
-                judge=with_second_opinion(scout, judged, data, suspects, self.seed)
-            )
-            if screen.judge.second_opinion:
+            screen = screen._replace(judge=with_suspicion(scout, judged, data, suspects, self.seed))
+            if screen.judge.suspicion:
                 verdicts[suspects] = screen.of(data.take(suspects), columns)
         used = (verdicts if sample.X is data.X else screen.of(sample, InMemory()))[:, 1] > 0
         good = _weighted(data, verdicts[:, 1])
@@ -111,7 +118,7 @@ class Fitting:
             screen.judge,
             verdicts[:, 0] > 0,
             _scale(scout.rows, judged),
-            _history(robust),
+            _history(robust, _weight_lost(data, good) if robust is trained else 0.0),
             _dropped_share(data, verdicts[:, 1] > 0),
         )
 
@@ -121,7 +128,12 @@ class Fitting:
             limits = fit_limits(judge.noise, scout.rows.y, sample.counts, judged.assessment, rows)
             return Screen(judge, limits, drops_wrong=False)
         # Our objectives cope with wrong labels themselves, but a built-in quantile loss does not.
-        return Screen(judge, suspicious_noise(scout, judged), self.target != "typical")
+        return Screen(
+            judge,
+            suspicious_noise(scout, judged),
+            self.target != "typical",
+            len(sample.y) >= FEWEST_TO_CHOOSE,
+        )
 
     def _candidates(self, sample: Data, data: Data, validation: Data | None) -> Candidates:
         if self.target == "typical":
@@ -164,11 +176,34 @@ class Fitting:
             trained = trainer.train(recipe, data, rounds=rounds)._replace(scores=stopped.scores)
         trees = trained.trees
         if self.target == "mean":
+            if validation is not None and trees.link.log:
+                # Validation rows are few, and training rows flatter the model.
+                unseen, own = (
+                    self._stretch(Validation(rows, candidates.errors), model)
+                    for rows, model in ((validation, stopped.trees), (data, trees))
+                )
+                unit = (unseen + own) / 2 if unseen else 1.0
+                trees = trees._replace(link=trees.link._replace(unit=unit))
             trees = self._with_the_total_of(data, trees)
         elif isinstance(self.target, float) and validation is not None:
             shift = self._quantile_shift(validation, stopped.trees, self.target)
             trees = trees._replace(link=trees.link._replace(centre=trees.link.centre + shift))
         return trained._replace(trees=trees)
+
+    def _stretch(self, validation: Validation, trees: Trees) -> float:
+        """Stopping early leaves low and high predictions too near the middle. Return the factor
+        that undoes it, or 0 if the rows are too few to tell.
+        """
+        rows = self.columns.sample(validation.rows, SAMPLE_SIZE, self.seed)
+        if np.count_nonzero(rows.y) < _FEWEST_TO_STRETCH:
+            return 0.0
+        logs, sampled = trees.link.raw(trees.predict(rows.X)), validation._replace(rows=rows)
+
+        def score(factor: float) -> float:
+            shape = np.exp(factor * logs)
+            return sampled.score(shape * np.sum(rows.counts * rows.y) / np.sum(rows.counts * shape))
+
+        return float(min(_STRETCHES, key=score))
 
     def _with_the_total_of(self, data: Data, trees: Trees) -> Trees:
         """Tweedie's deviance balances relative errors, which leaves the total a few percent off."""
@@ -207,8 +242,15 @@ def _scale(rows: Data, judged: Judged) -> float:
     return quantile(np.abs(rows.y - predictions)[good], 0.5, rows.counts[good]) / NORMAL_MAD
 
 
-def _history(trained: Trained) -> dict[str, Array]:
+def _weight_lost(data: Data, good: Data) -> float:
+    before, after = (len(d.y) if d.weights is None else d.weights.sum() for d in (data, good))
+    return 1 - float(after) / float(before)
+
+
+def _history(trained: Trained, screened_share: float) -> dict[str, Array]:
+    """The run saw only what the screening had left of the bad labels."""
+    scales, shares = trained.history.T
     return {
-        "scale": trained.history[:, 0] * trained.trees.link.slope,
-        "bad_share": trained.history[:, 1],
+        "scale": scales * trained.trees.link.slope,
+        "bad_share": screened_share + (1 - screened_share) * shares,
     }

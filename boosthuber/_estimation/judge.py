@@ -10,6 +10,7 @@ from boosthuber._estimation.trainer import Trees
 from boosthuber._noise import settings
 from boosthuber._noise.model import NoiseModel
 from boosthuber._noise.quantiles import NoiseQuantiles
+from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 
 LARGEST_LABEL = 1e120  # any larger one is judged as this, which leaves the formulas room
@@ -68,8 +69,8 @@ class Judge(NamedTuple):
     """Rows of small shifts of the features, within which a tree's edges are uncertain."""
     ensemble_narrowing: float
     """By how much the models' average errs less than one of them."""
-    second_opinion: Trees | None = None
-    """For a table that was sampled: a model that has seen more of the suspects."""
+    suspicion: Trees | None = None
+    """For a table that was sampled: how well the features predict that a row is a suspect."""
 
     def assess(self, X: Any, labels: Array) -> Assessment:
         labels = labels.clip(-LARGEST_LABEL, LARGEST_LABEL)
@@ -85,38 +86,35 @@ class Judge(NamedTuple):
         return self.reconsidered(X, labels, Assessment(predictions, widening, log_odds, folds))
 
     def reconsidered(self, X: Any, labels: Array, first: Assessment) -> Assessment:
-        """Clear the suspects whose label is good by another reasonable prediction.
-
-        A row just inside a real segment can fall on the wrong side of a tree's edge.
-        """
+        """Clear the suspects that belong to a real group of rows."""
         seen, labels = Assessment(*map(np.copy, first)), labels.clip(-LARGEST_LABEL, LARGEST_LABEL)
-        suspects = np.flatnonzero(seen.log_odds > 0)
-
-        def consider(rows: Array, predictions: Array, margin: float) -> None:
-            log_odds = self.noise.log_odds(labels[rows], predictions, seen.widening[rows])
-            closer = np.abs(labels[rows] - predictions) * margin < np.abs(
-                labels[rows] - first.predictions[rows]
-            )
-            good = closer & (log_odds < np.minimum(seen.log_odds[rows], 0))
-            seen.predictions[rows[good]], seen.log_odds[rows[good]] = (
-                predictions[good],
-                log_odds[good],
-            )
-
-        if self.second_opinion and len(suspects):
-            consider(suspects, self.second_opinion.predict(take_rows(X, suspects)), 1)
-        # Only a label that good rows have too can belong on the other side of an edge.
-        usual = (self.quantiles.lowest <= labels[suspects]) & (
-            labels[suspects] <= self.quantiles.highest
+        suspects = np.flatnonzero(
+            (seen.log_odds > 0) & ~among(labels, self.noise.shape.placeholders)
         )
-        if len(rows := suspects[usual]):
-            few = take_rows(X, rows)
-            for shifts in self.nudges:
-                consider(
-                    rows,
-                    predict_by_fold(self.models, nudged(few, shifts), seen.folds[rows]),
-                    settings.EDGE,
-                )
+        if self.suspicion and len(suspects):
+            rows = suspects[self.suspicion.predict(take_rows(X, suspects)) > settings.ALL_SUSPECTS]
+            density, (predictions, widening, *_) = self.noise.good, seen.take(rows)
+            centres, widths = density.centres(predictions), density.widths_at(predictions, widening)
+            widening *= np.abs(density.standardised(labels[rows], centres, widths))
+            seen.widening[rows] = widening
+            seen.log_odds[rows] = self.noise.log_odds(labels[rows], predictions, widening)
+
+        # A row just inside a segment can fall on the wrong side of a tree's edge. Its label is then
+        # one that good rows have too.
+        lowest, highest = self.quantiles.lowest, self.quantiles.highest
+        rows = suspects[(lowest <= labels[suspects]) & (labels[suspects] <= highest)]
+        few, labels, (before, widening, _, folds) = (
+            take_rows(X, rows),
+            labels[rows],
+            seen.take(rows),
+        )
+        for shifts in self.nudges if len(rows) else ():
+            predictions = predict_by_fold(self.models, nudged(few, shifts), folds)
+            log_odds = self.noise.log_odds(labels, predictions, widening)
+            good = settings.EDGE * np.abs(labels - predictions) < np.abs(labels - before)
+            good &= log_odds < np.minimum(seen.log_odds[rows], 0)
+            seen.predictions[rows[good]] = predictions[good]
+            seen.log_odds[rows[good]] = log_odds[good]
         return seen
 
     def log_odds(self, X: Any, labels: Array) -> Array:

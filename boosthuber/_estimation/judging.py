@@ -173,11 +173,13 @@ def _checked_shape(scout: Scout) -> LabelShape:
 def _hurdle(scout: Scout, shape: LabelShape) -> Hurdle | None:
     """Where many labels are one value, the typical label says little about the others."""
     rows = scout.rows
-    for value in shape.point_masses:
+    for value in sorted(shape.point_masses, key=lambda value: -np.sum(rows.y == value)):
         tied = rows.y == value
         share = np.average(tied, weights=rows.weights)
-        at_the_floor = value == 0 and share >= settings.REAL_ZERO_SHARE
-        if (at_the_floor or share > 0.5) and shape.continuous(rows.y).sum() >= settings.MANY_VALUES:
+        if (
+            share >= settings.REAL_ZERO_SHARE
+            and shape.continuous(rows.y).sum() >= settings.MANY_VALUES
+        ):
             model = scout.small_model(rows._replace(y=1.0 * tied), _PROBABILITY_PENALTY)
             return Hurdle(float(value), model)
     return None
@@ -225,14 +227,11 @@ def _without_near_placeholders(
     return noise._replace(shape=noise.shape._replace(placeholders=values[np.array(far, bool)]))
 
 
-def with_second_opinion(
-    scout: Scout, judged: Judged, data: Data, suspects: Array, seed: int
-) -> Judge:
-    """Return the judge with a model of the sample and of suspects from the whole table.
+def with_suspicion(scout: Scout, judged: Judged, data: Data, suspects: Array, seed: int) -> Judge:
+    """Return the judge with a model of which rows are suspects, in the whole table.
 
-    A real group too rare for the sample is all suspects, so that model learns it. Faults stay a
-    minority among their neighbours. With groups or time, faults may come in runs that it would
-    learn too, so there is no second opinion.
+    A real group too rare for the sample is all suspects, while faults stay a minority among their
+    neighbours. With groups or time, faults may come in runs that look the same, so there is none.
     """
     size = len(scout.rows.y)
     if (
@@ -242,11 +241,13 @@ def with_second_opinion(
         or not suspects.any()
     ):
         return judged.judge
-    rng, hurdle = np.random.default_rng(seed), judged.judge.hurdle
-    places = np.flatnonzero(suspects & ~among(data.y, judged.judge.noise.shape.placeholders))
-    chosen = rng.permutation(places)[: int(settings.SECOND_OPINION_SHARE * size)]
-    others = ~suspects & (hurdle is None or data.y != hurdle.value) & (data.counts > 0)
-    rows = data.take(np.union1d(chosen, rng.permutation(np.flatnonzero(others))[:size]))
-    rounds = max(judged.first_fit.trees.rounds, _FEWEST_QUICK_ROUNDS)
-    trees = scout.trainer.train(judged.recipe, rows._replace(weights=None), rounds=rounds).trees
-    return judged.judge._replace(second_opinion=trees)
+    rng, ordinary = np.random.default_rng(seed), judged.judge.noise.shape.continuous(data.y)
+    found, others = (
+        rng.permutation(np.flatnonzero(rows & ordinary))[: int(most)]
+        for rows, most in ((suspects, settings.SUSPECTS_ADDED * size), (~suspects, size))
+    )
+    if not (len(found) and len(others)):
+        return judged.judge
+    rows = Data(data.X, suspects).take(np.union1d(found, others))
+    model = scout.small_model(rows._replace(y=1.0 * rows.y), _PROBABILITY_PENALTY)
+    return judged.judge._replace(suspicion=model)

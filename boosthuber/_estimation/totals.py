@@ -15,6 +15,7 @@ from boosthuber._noise.model import NoiseModel
 from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 
+_ROWS_PER_NEIGHBOUR = 100  # set aside, for each row over which their density is smoothed
 _FEWEST_FOR_A_TAIL = 20  # rows; with fewer, the noise model alone decides
 
 
@@ -73,4 +74,17 @@ def _limit(excesses: Array, believed: Array, unsampled_factor: float) -> float:
     found, expected = np.arange(1, len(furthest) + 1), in_tail * np.exp((end - furthest) / slope)
     too_many = pdtrc(found - 1, expected) < settings.TAIL_CHANCE
     surplus = too_many * (found - expected / settings.TAIL_REAL_SHARE)
-    return float(min(alone, furthest[surplus.argmax()]) if (surplus > 0).any() else alone)
+    if not (surplus > 0).any():
+        return float(alone)
+    return float(min(alone, furthest[_sparsest(furthest, int(surplus.argmax()))]))
+
+
+def _sparsest(descending: Array, last: int) -> int:
+    """Return the place, from `last` to twice as far in, around which the rows lie thinnest.
+
+    The real tail may be lighter than was allowed for, and then the faults reach further in.
+    """
+    reach = 1 + last // _ROWS_PER_NEIGHBOUR
+    places = np.arange(last, max(min(2 * last + 1, len(descending) - reach), last + 1))
+    inner = descending.take(places + reach, mode="clip")
+    return int(places[(descending[places + 1 - reach] - inner).argmax()])

@@ -66,13 +66,13 @@ LEAST_HESSIAN = 0.4  # of a far good row; less lets a leaf of such rows overshoo
 OVERFIT_ALLOWANCE = 0.35  # limits widen by (spread / noise) to this power: residuals flatter
 POINT_MASS_MARGIN = 1.5  # puts a real value far enough inside the limits for 96% of a vote
 PULL_SHARE = 0.03  # a suspect's pull is at most the square of this over the bad share
-MOST_PULL = 0.35  # of a suspect where one row can have a leaf: enough to find a real group
+MOST_PULL = 0.5  # of a suspect where one row can have a leaf: enough to find a real group
 FIRST_PULL_LASTS = 0.15  # summed learning rates for which suspects pull fully at the start
 LEAF_GROWTH = 60  # XGBoost's least leaf grows by this many rows per unit of bad share
 LEAF_GROWTH_FROM = 0.05  # bad share; fewer suspects may be rare categories, which need small leaves
 DEFAULT_LEAF = 4  # rows; a smallest leaf of this size shows that the user has set no limit
 SMALL_TABLE_LEAVES = 60  # but a small table must keep room for this many leaves
-TINY_TABLE_FACTOR = 1.5  # on the Hessian, so that in a table of a few rows each can have a leaf
+TINY_TABLE_FACTOR = 2  # on the Hessian, so that in a table of a few rows each can have a leaf
 HUBER_NARROWING = 6  # the default δ is divided by 1 + this times the bad share
 HELD_BACK = 0.3  # a row that asks for less than this share of its residual is far off
 FAR_LEAF = 0.75  # share of such rows from which a leaf's steps grow; faults stay below it
@@ -102,7 +102,8 @@ ACCOUNTED = 0.9  # share of a placeholder's rows that the features must predict 
 PREDICTED_ZERO = 0.25  # median probability on rare zeros from which the features predict them
 PLACEHOLDER_DISTANCE = 4  # widths; a repeated value that is nearer is judged row by row
 MOST_PLACEHOLDERS = 3  # each costs a cross-fit, and a table has few ways to say "unknown"
-SECOND_OPINION_SHARE = 0.25  # suspects added to a sample, so that they stay a minority if wrong
+SUSPECTS_ADDED = 0.25  # of a sample's size, so that faults stay a minority
+ALL_SUSPECTS = 0.75  # predicted share of suspects, from which rows are a real group
 QUANTILE_PART_ROWS, QUANTILE_PARTS = 400, 5  # for the noise's quantiles to follow the prediction
 
 # Totals

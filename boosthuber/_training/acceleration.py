@@ -56,6 +56,8 @@ class Acceleration:
             requests[(requests * np.sign(r) > 0) & (np.abs(g / h) < settings.HELD_BACK * np.abs(r))]
         )
         fewest = math.ceil(min(_FEWEST_ROWS * probe.sample.share, len(r) / 20))
+        if len(held_back) < fewest:
+            return None
         rounding = probe.rounding * factor
         # Rows that moved alike share a leaf. Every `fewest`-th row finds all large enough leaves.
         moves = held_back[::fewest]

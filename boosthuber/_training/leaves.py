@@ -18,7 +18,7 @@ class LeafSizes:
         self._factor = 1.0
         self._lightest = math.inf  # the least Hessian that a leaf has had, about
 
-    def update(self, probe: Probe, bad_share: float) -> float:
+    def update(self, probe: Probe, bad_share: float, mean_hessian: float) -> float:
         """Take in the last tree, and return this round's factor for gradient and Hessian."""
         if math.isnan(bad_share):
             return 1.0
@@ -32,5 +32,7 @@ class LeafSizes:
         if in_doubt:
             smallest = float(np.min(probe.leaf_sizes())) / probe.sample.share
             self._lightest = min(self._lightest, smallest * self._factor)
-        self._factor = min(1.0, max(self._lightest / settings.DEFAULT_LEAF, 1) / wanted)
+        self._factor = min(
+            1.0, max(self._lightest / settings.DEFAULT_LEAF, 1) / wanted / mean_hessian
+        )
         return self._factor

@@ -28,7 +28,6 @@ from boosthuber._utilities.quantiles import NORMAL_MAD
 
 _FAR = 4  # standard deviations, beyond which a δ-based fit reports a row as bad
 _HEAVY_WEIGHT = 10  # a mean weight from which the booster's regularisers start to lose their hold
-_LOOK_EVERY = 4  # rounds, for far groups while none is under way; looking costs a sort
 _ROUNDS_TO_ACCELERATE = 3  # before which a far group has not shown itself by its moves
 # Progress counts the first rate until the real one is known, and no more than the second: far
 # groups need some rounds to get under way, however long each step is.
@@ -120,12 +119,10 @@ class Run:
         self.scale, self._bad_share = step.scale, step.bad_share
         if self.traits.counts_rows_by_hessian:
             gain /= 1 if counts_rows else step.mean_hessian  # keeps `min_child_weight` a row count
-        elif gain == 1:
-            gain = self._leaves.update(self.probe, step.bad_share)
+        elif gain == 1 and not (self._accelerating and step.mean_hessian < 1):
+            gain = self._leaves.update(self.probe, step.bad_share, step.mean_hessian)
         if self._configuration.accelerates and not offset:
-            looks = self._accelerating or self._rounds % _LOOK_EVERY == 1
-            rate = self.learning_rate.value
-            limits = self._acceleration.limits(self.probe, step, rate) if looks else None
+            limits = self._acceleration.limits(self.probe, step, self.learning_rate.value)
             self._accelerating = limits is not None
             adjust = self._acceleration.adjustment(rows.predictions, limits, watch)
         write_derivatives(step, rows, gradient, hessian, adjust, gain)
