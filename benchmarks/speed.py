@@ -1,4 +1,4 @@
-"""Every objective through every interface, beside the built-ins, hand-written NumPy and a floor.
+"""The objectives, the estimator and the commands, beside the built-ins and hand-written NumPy.
 
 Run it on an otherwise idle machine. Contenders take turns, so that they share any slow spell.
 """
@@ -11,22 +11,21 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import lightgbm as lgb
 import numpy as np
+import pandas as pd
 import xgboost as xgb
 
 import boosthuber
 from benchmarks.publishing import machine, markdown, publish
 from benchmarks.speed_problems import PROBLEMS, Floor, by_hand, problem
-from boosthuber._comparison.contenders import BOOSTERS, BuiltIn
-from boosthuber._comparison.results import BOOSTER_NAMES
-from boosthuber.objectives import OBJECTIVES
+from boosthuber._boosters.library import BuiltIn
+from boosthuber._boosters.registry import BOOSTER_NAMES, BOOSTERS, library_named, wrapper_class
 
-ALL = [kind() for kind in OBJECTIVES.values()]
-QUANTILE = [
-    kind(alpha=0.9) for kind in (boosthuber.Huber, boosthuber.PseudoHuber, boosthuber.LogCosh)
-]
+ALL = [boosthuber.AutoRobust(), boosthuber.Huber()]
 L1 = BuiltIn("l1")
 
 
@@ -60,52 +59,25 @@ class Calls:
 
 
 def calls() -> None:
-    plain, weighted = Calls(10**6, False), Calls(10**6, True)
-    functions = {"hand-written NumPy": by_hand, "floor": Floor()}
-    for objective in QUANTILE + ALL:
-        functions[f"`{objective!r}` in training"] = objective
-        functions[f"`{objective!r}.gradient_hessian`"] = objective.gradient_hessian
-    functions |= {
-        "`lightgbm_metric()`": ALL[0].lightgbm_metric(),
-        "`xgboost_metric()`": ALL[0].xgboost_metric(),
-    }
-    table = []
-    for name, function in functions.items():
-        turns = [
-            [plain.time(by_hand, 5), plain.time(function, 21), weighted.time(function, 21)]
-            for _ in range(3)
-        ]
-        baseline, ours, with_weights = np.median(turns, axis=0)
-        table.append(
-            [name, f"{1e3 * ours:.2f}", f"{baseline / ours:.1f}×", f"{with_weights / ours:.2f}"]
-        )
-    header = [
-        "One call, a million rows",
-        "ms",
-        "Faster than hand-written",
-        "Weighted over unweighted",
-    ]
-    publish("calls", markdown(header, table))
-
-
-def scale() -> None:
-    sizes, table = [10**k for k in range(3, 8)], []
-    for name, make in [
-        ("hand-written NumPy", lambda: by_hand),
-        ("`Huber()`", boosthuber.Huber),
-        ("`AutoRobust()`", boosthuber.AutoRobust),
-    ]:
-        per_row = [
-            f"{1e9 * Calls(rows, False).time(make(), 31 if rows < 10**7 else 9) / rows:.1f}"
-            for rows in sizes
-        ]
+    plain, table = Calls(10**6, False), []
+    for objective in (boosthuber.Huber(alpha=0.9), *ALL[::-1]):
+        turns = [[plain.time(by_hand, 5), plain.time(objective, 21)] for _ in range(3)]
+        baseline, ours = np.median(turns, axis=0)
         large = Calls(10**7, True)
         tracemalloc.start()
-        large.time(make(), 4)
-        table.append([name, *per_row, f"{tracemalloc.get_traced_memory()[1] / 10**7:.0f}"])
+        large.time(objective, 4)
+        peak = tracemalloc.get_traced_memory()[1] / 10**7
         tracemalloc.stop()
-    header = ["Nanoseconds a row", *(f"{rows:,}" for rows in sizes), "Peak bytes a row"]
-    publish("scale", markdown(header, table))
+        table.append(
+            [f"`{objective!r}`", f"{1e3 * ours:.1f}", f"{baseline / ours:.1f}×", f"{peak:.0f}"]
+        )
+    header = [
+        "One call on a million rows",
+        "ms",
+        "Faster than hand-written NumPy",
+        "Peak bytes a row",
+    ]
+    publish("calls", markdown(header, table))
 
 
 def constructed(booster: str, X: np.ndarray, y: np.ndarray, weights=None, reference=None):
@@ -137,7 +109,7 @@ def train(booster: str, objective, data, rounds: int, test=None) -> np.ndarray:
         lgb.train(params, data, rounds, [test] if test else None, ["test"], callbacks=record)
     else:
         params = {"eta": 0.1, "eval_metric": "mae"}
-        params |= {"objective": objective.name(booster)} if built_in else {}
+        params |= library_named(booster).objective_params(objective) if built_in else {}
         evals = [(test, "test")] if test else None
         custom = None if built_in else objective
         xgb.train(
@@ -146,63 +118,85 @@ def train(booster: str, objective, data, rounds: int, test=None) -> np.ndarray:
     return np.array(next(iter(curves["test"].values()))) if test else np.empty(0)
 
 
+class Clocked:
+    """Adds up the time spent inside an objective."""
+
+    def __init__(self, objective: boosthuber.Objective) -> None:
+        self.objective, self.seconds, self.calls = objective, 0.0, 0
+
+    def __call__(self, y, predictions, weights):
+        began = time.perf_counter()
+        derivatives = self.objective(y, predictions, weights)
+        self.seconds, self.calls = self.seconds + time.perf_counter() - began, self.calls + 1
+        return derivatives
+
+
 def rounds() -> None:
-    contenders = {
-        "built-in L1": L1,
-        "built-in L2": BuiltIn("l2"),
-        "floor": Floor(),
-        "hand-written NumPy": by_hand,
-    }
-    contenders |= {f"`{objective!r}`": objective for objective in ALL}
+    contenders = {"built-in L1": L1, "any custom objective's floor": Floor()}
+    contenders |= {"hand-written NumPy": by_hand, **{f"`{o!r}`": o for o in ALL}}
     columns = {}
-    # rows, weighted, rounds, turns
-    for rows, weighted, count, turns in [
-        (1000, False, 100, 9),
-        (500_000, False, 40, 3),
-        (500_000, True, 40, 1),
-        (10**7, False, 8, 1),
-    ]:
-        X, y = problem("Friedman", rows)
-        weights = np.random.default_rng(0).uniform(0.5, 2, rows) if weighted else None
+    for rows, turns in [(5000, 7), (500_000, 3)]:
+        X, y = problem("mild", rows)
         for booster in BOOSTERS:
-            data = constructed(booster, X, y, weights)
+            data = constructed(booster, X, y)
             train(booster, L1, data, 1)
-            times = in_turns(
-                {n: partial(train, booster, o, data, count) for n, o in contenders.items()}, turns
-            )
-            l1 = times.pop("built-in L1")
-            title = f"{BOOSTER_NAMES[booster]}, {rows:,}{' weighted' * weighted}"
-            columns[title] = [
-                f"{1e3 * l1 / count:.3g} ms",
-                *(f"{t / l1:.2f}" for t in times.values()),
-            ]
-    header = ["A round in `train`, over L1's", *columns]
-    publish("rounds", markdown(header, zip(contenders, *columns.values(), strict=True)))
-
-
-def wrappers() -> None:
-    columns = {}
-    for rows, turns in [(1000, 9), (500_000, 1)]:
-        X, y = problem("Friedman", rows)
-        for booster, kind in zip(
-            BOOSTERS, (partial(lgb.LGBMRegressor, verbose=-1), xgb.XGBRegressor), strict=True
-        ):
-            make = partial(kind, n_estimators=100, learning_rate=0.1)
-            models = {"built-in L1": make(objective=L1.name(booster))}
-            models |= {f"`{o!r}`": make(objective=o) for o in ALL[:2]}
-            for stops in (False, True):
-                name = f"`RobustBoostRegressor(early_stopping={stops})`"
-                models[name] = boosthuber.RobustBoostRegressor(make(), early_stopping=stops)
-            times = in_turns(
-                {name: partial(model.fit, X, y) for name, model in models.items()}, turns
-            )
-            l1 = times.pop("built-in L1")
+            fits = {name: partial(train, booster, o, data, 100) for name, o in contenders.items()}
+            l1, *others = in_turns(fits, turns).values()
+            clocks = [Clocked(objective) for objective in ALL]
+            for clock in clocks:
+                train(booster, clock, data, 100)
             columns[f"{BOOSTER_NAMES[booster]}, {rows:,}"] = [
-                f"{l1:.3g} s",
-                *(f"{t / l1:.2f}" for t in times.values()),
+                f"{10 * l1:.3g} ms",
+                *(f"{time / l1:.2f}" for time in others),
+                ", ".join(f"{1e3 * clock.seconds / clock.calls:.1f}" for clock in clocks),
             ]
-    header = ["`fit` with 100 rounds, over L1's", *columns]
-    publish("wrappers", markdown(header, zip(models, *columns.values(), strict=True)))
+    names = [*contenders, "our own part of those two, in ms"]
+    header = ["A round, over L1's", *columns]
+    publish("rounds", markdown(header, zip(names, *columns.values(), strict=True)))
+
+
+def estimator() -> None:
+    columns = {}
+    for rows, turns in [(5000, 5), (10**6, 1)]:
+        X, y = problem("mild", rows)
+        for booster in BOOSTERS:
+            quiet = {"verbose": -1} if booster == "lightgbm" else {}
+            make = partial(wrapper_class(booster), n_estimators=100, learning_rate=0.1, **quiet)
+            l1 = make(**library_named(booster).objective_params(L1))
+            ours = boosthuber.RobustBoostRegressor(make())
+            fits = in_turns({model: partial(model.fit, X, y) for model in (l1, ours)}, turns)
+            uses = [
+                l1.predict,
+                ours.predict,
+                ours.predict_interval,
+                partial(ours.outlier_score, y=y),
+            ]
+            theirs, *others = in_turns({use: partial(use, X) for use in uses}, turns).values()
+            columns[f"{BOOSTER_NAMES[booster]}, {rows:,}"] = [
+                f"{fits[ours] / fits[l1]:.1f} ({fits[ours]:.2g} s)",
+                *(f"{time / theirs:.1f}" for time in others),
+            ]
+    names = ["`fit`", "`predict`", "`predict_interval`", "`outlier_score`"]
+    header = ["Over L1's `fit` or `predict`", *columns]
+    publish("estimator time", markdown(header, zip(names, *columns.values(), strict=True)))
+
+
+def commands() -> None:
+    def command(*arguments: object) -> str:
+        line = [sys.executable, "-m", "boosthuber", *map(str, arguments)]
+        return f"{seconds(partial(subprocess.run, line, check=True, capture_output=True)):.0f}"
+
+    table = [["no file", "", "", command("compare")]]
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "prices.csv"
+        for rows in (10_000, 100_000):
+            X, y = problem("prices", rows)
+            pd.DataFrame(X).add_prefix("x").assign(price=y).to_csv(path, index=False)
+            in_python = f"{seconds(partial(boosthuber.audit, X, y)):.1f}"
+            both = (command(name, path, "--target", "price") for name in ("audit", "compare"))
+            table.append([f"{rows:,} rows", in_python, *both])
+    header = ["Seconds", "`audit(X, y)`", "`boosthuber audit`", "`boosthuber compare`"]
+    publish("commands", markdown(header, table))
 
 
 def time_to_accuracy() -> None:
@@ -240,7 +234,8 @@ def first_call() -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (first_call, calls, scale, rounds, wrappers, time_to_accuracy)
+    part.__name__: part
+    for part in (first_call, calls, rounds, estimator, commands, time_to_accuracy)
 }
 
 

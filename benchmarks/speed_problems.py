@@ -6,7 +6,7 @@ import numpy as np
 
 from boosthuber._comparison.corruptions import corrupt
 
-FEATURES = 20
+FEATURES = 24
 
 
 def _friedman(X: np.ndarray) -> np.ndarray:
@@ -37,6 +37,7 @@ def _additive(X: np.ndarray) -> np.ndarray:
 Noise = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 # name: (function, noise, kind of fault, its share)
 PROBLEMS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], Noise, str, float]] = {
+    "mild": (_friedman, lambda f, rng: rng.normal(f, 1), "noise", 0.05),
     "Friedman": (_friedman, lambda f, rng: rng.normal(f, 1), "shift", 0.1),
     "prices": (_prices, lambda f, rng: f * rng.lognormal(0, 0.2, len(f)), "tenfold", 0.1),
     "steps": (_steps, lambda f, rng: f + rng.standard_t(5, len(f)), "shift", 0.3),

@@ -1,47 +1,69 @@
-"""How well `target="mean"` adds up, overall and in each fifth of the predictions."""
-
-from itertools import product
+"""Whether `target="mean"` keeps the money of long-tailed real tables, and drops that of slips."""
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
-from lightgbm import LGBMRegressor
 
 from benchmarks.publishing import markdown, publish
+from benchmarks.references import MAX_ROUNDS, PATIENCE, trees
+from benchmarks.suites import SEEDS, Cell, prepare
 from boosthuber import RobustBoostRegressor
+from boosthuber._boosters.registry import BOOSTER_NAMES, library_of
+from boosthuber._estimation.candidates import for_mean
+from boosthuber._estimation.data import Data
+from boosthuber._estimation.trainer import Trainer, Validation
 
-SEEDS = 10
-NOISES = {
-    "log-normal, σ = 1": lambda rng, n: rng.lognormal(-0.5, 1, n),
-    "gamma, shape 2": lambda rng, n: rng.gamma(2, 0.5, n),
-    "gamma, shape 0.5": lambda rng, n: rng.gamma(0.5, 2, n),
-}
+# fmt: off
+TABLES = ["medical_costs", "card_spending", "wages", "college", "household_income", "donations",
+          "injury_claims", "patents", "doctor_visits"]
+# fmt: on
+SLIPPED = 0.01
 
 
-def ratios(noise: str, slips: float, rows: int, seed: int) -> list[float]:
-    """Return predicted over true totals: typical, mean, then the mean's five fifths."""
-    rng = np.random.default_rng(seed)
-    X, new = rng.uniform(-1, 1, (rows, 4)), rng.uniform(-1, 1, (20_000, 4))
-    y, means = np.exp(1 + 2 * X[:, 0]) * NOISES[noise](rng, rows), np.exp(1 + 2 * new[:, 0])
-    y[: int(slips * rows)] *= 1000
-    trees = LGBMRegressor(n_estimators=1000, n_jobs=1)
-    typical, mean = (
-        RobustBoostRegressor(trees, target=target).fit(X, y).predict(new)
-        for target in ("typical", "mean")
+def measure(table: str, seed: int, booster: str) -> dict:
+    data = prepare(Cell(table, "none", 0.0, seed))
+    (X, y, _), test, validation = data.train, data.test, data.clean_validation
+    model = RobustBoostRegressor(trees(booster), target="mean")
+    figures = {"table": table, "booster": booster}
+    figures["clean"] = model.fit(X, y, None, *validation[:2]).predict(X).sum() / y.sum()
+    if min(y.min(), validation.y.min(), test.y.min()) >= 0:
+        recipes, deviance = for_mean(Data(X, y), "auto", signed=False)
+        trainer = Trainer(library_of(trees(booster)), MAX_ROUNDS, PATIENCE)
+        fits = (
+            trainer.train(r, Data(X, y), Validation(validation, deviance)).trees for r in recipes
+        )
+        best = min(deviance(test.y, fit.predict(test.X)).mean() for fit in fits)
+        figures["deviance"] = deviance(test.y, model.predict(test.X)).mean() / best
+    for factor in (1, 100, 1000):
+        dirty = y * np.where(np.random.default_rng(seed).random(len(y)) < SLIPPED, factor, 1)
+        figures[f"capped {factor}"] = dirty.clip(max=np.quantile(dirty, 0.99)).sum() / y.sum()
+        if factor > 1:
+            figures[f"times {factor}"] = model.fit(X, dirty).predict(X).sum() / y.sum()
+    return figures
+
+
+def main() -> pd.DataFrame:
+    todo = [(table, seed, b) for table in TABLES for seed in range(SEEDS) for b in BOOSTER_NAMES]
+    runs = pd.DataFrame(Parallel(-1)(delayed(measure)(*job) for job in todo))
+    by_table = runs.groupby(["booster", "table"]).mean()
+
+    def spread(name: str, booster: str = "lightgbm") -> str:
+        values = by_table[name][booster]
+        return f"{values.median():.2f} ({values.min():.2f} to {values.max():.2f})"
+
+    rows = [
+        ["Total, clean", "clean", "capped 1"],
+        ["Total, 1% of labels times 1000", "times 1000", "capped 1000"],
+        ["Total, 1% times 100", "times 100", "capped 100"],
+        ["Test deviance over the best built-in's, clean", "deviance", ""],
+    ]
+    table = (
+        [title, *(spread(ours, b) for b in BOOSTER_NAMES), capped and spread(capped)]
+        for title, ours, capped in rows
     )
-    fifths = (mean[part].sum() / means[part].sum() for part in np.array_split(mean.argsort(), 5))
-    return [typical.sum() / means.sum(), mean.sum() / means.sum(), *fifths]
-
-
-def main() -> None:
-    table = []
-    for noise, (slips, rows) in product(NOISES, [(0, 20_000), (0.02, 20_000), (0.02, 80_000)]):
-        runs = np.array(Parallel(-1)(delayed(ratios)(noise, slips, rows, s) for s in range(SEEDS)))
-        worst = np.abs(runs[:, 2:] - 1).max(axis=1)
-        totals = f"{runs[:, 0].mean():.2f}", f"{runs[:, 1].min():.2f} to {runs[:, 1].max():.2f}"
-        fifths = f"{np.median(worst):.1%}", f"{(worst <= 0.05).sum()} of {SEEDS}"
-        table.append([noise, f"{slips:.0%}", f"{rows:,}", *totals, *fifths])
-    header = ["Noise", "Labels ×1000", "Rows", 'Total, "typical"', 'Total, "mean"']
-    publish("totals", markdown([*header, "Worst fifth, median", "All fifths within 5%"], table))
+    header = ["Median table (range)", *BOOSTER_NAMES.values(), "Capping at the 99% quantile"]
+    publish("totals", markdown(header, table))
+    return runs
 
 
 if __name__ == "__main__":

@@ -145,8 +145,9 @@ class DeltaObjective(Objective):
     Args:
         delta: δ in label units.
         alpha: take δ anew each round as this quantile of the absolute residuals, in (0, 1].
-            With neither, δ is a multiple of the residuals' standard deviation, estimated each
-            round as their median absolute deviation from their median over 0.6745.
+            With neither, δ is a multiple of the residuals' standard deviation, estimated
+            as their median absolute deviation from their median over 0.6745. In training
+            it follows the good labels' noise, and narrows as the share of bad ones grows.
         hessian: "constant" (1), "irls" (gradient / r), "exact" (the second derivative, or 1 where
             it vanishes), or "auto" (IRLS with a floor, and longer steps for far groups of rows).
         fit_intercept: move the booster to the median label first and make up for the labels'

@@ -80,6 +80,14 @@ def test_nearly_constant_labels(others):
     assert not found.wrong[others:].any()
 
 
+def test_a_round_number_in_a_long_tail_is_no_placeholder():
+    X, s, noise = draw(np.random.default_rng(0))
+    y = np.exp(0.1 * s + noise)
+    y[y > 25] = 60
+    y[:5] = 60
+    assert not boosthuber.RobustBoostRegressor(max_iter=20).fit(X, y).outliers_.any()
+
+
 def test_a_repeated_value_that_the_features_account_for_is_real():
     X, y, _ = with_placeholder(1, 0)
     assert not boosthuber.audit(X, y).wrong[:1500].any()

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import ALL, WITH_DELTA
 from sklearn.base import clone
 
-from boosthuber import Cauchy, Huber, LogCosh, PseudoHuber, SmoothL1, Tukey
+from boosthuber import AutoRobust, Cauchy, Huber, LogCosh, PseudoHuber, SmoothL1, Tukey
 
 Y, PREDICTED = [3, 5, 8], [2.5, 5, 10]
 every_loss = pytest.mark.parametrize("kind", WITH_DELTA)
@@ -213,6 +213,13 @@ def test_copies_are_equal_and_hold_no_state(kind):
         clone(objective),
     ):
         assert other == objective != kind()
+
+
+def test_auto_robust_loss_is_squared_nearby_and_levels_off():
+    r = np.r_[np.random.default_rng(0).normal(size=2000), 0.05, 1e3, 1e6]
+    near, far, farther = AutoRobust().loss(-r, 0 * r)[-3:]
+    assert near == pytest.approx(0.05**2 / 2, rel=0.01)
+    assert 5 < far < farther < 3 * far
 
 
 def test_repr():

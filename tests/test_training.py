@@ -166,8 +166,6 @@ class Batches(xgb.DataIter):
 
 @pytest.mark.parametrize("matrix", ["QuantileDMatrix", "DMatrix", "ExtMemQuantileDMatrix"])
 def test_quantile_and_external_memory_matrices(matrix, tmp_path):
-    if not hasattr(xgb, matrix):
-        pytest.skip("needs XGBoost 3")
     cache = None if matrix == "QuantileDMatrix" else str(tmp_path / "cache")
     data = getattr(xgb, matrix)(Batches(*standard(shift=SHIFT), cache))
     assert error(native("xgboost", AutoRobust(), data).inplace_predict, shift=SHIFT) < 0.15

@@ -50,7 +50,7 @@ class _XGBoostCommunicator:
     def allreduce(self, values: Array) -> Array:
         from xgboost import collective
 
-        # Older releases return the result flattened.
+        # Some releases return the result flattened.
         return collective.allreduce(values, collective.Op.SUM).reshape(values.shape)
 
 

@@ -129,9 +129,5 @@ def rescale_xgboost(booster: "xgboost.Booster", rounds: int, link: Link) -> "xgb
         tree["loss_changes"] = _gains(np.array(tree["loss_changes"]) * link.unit**2).tolist()
     learner["objective"] = _XGBOOST_OBJECTIVES[link.log]
     parameters = learner["learner_model_param"]
-    listed = parameters["base_score"].startswith("[")  # from XGBoost 3.1, one value per target
-    # XGBoost 2 silently misreads more digits than it writes itself.
-    digits, exponent = f"{float(link.labels(np.zeros(1))[0]):.8E}".split("E")
-    start = f"{digits}E{int(exponent)}"
-    parameters["base_score"] = f"[{start}]" if listed else start
+    parameters["base_score"] = f"[{link.labels(np.zeros(1))[0]:.8E}]"  # one value per target
     return xgboost.Booster(model_file=bytearray(json.dumps(model), "utf-8"))

@@ -86,7 +86,7 @@ def categories_of(X: Any) -> Categories:
 def with_categories(X: Any, categories: Categories) -> Any:
     """Return a pandas frame in which these columns have exactly these categories.
 
-    LightGBM aborts on a Polars frame with text, and XGBoost before 3.1 reads only the codes.
+    LightGBM aborts on a Polars frame with text, and neither booster takes pandas' text.
     """
     if not (categories and hasattr(X, "columns")):
         return X

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 from sklearn.isotonic import isotonic_regression
 
 from boosthuber._boosters.library import BuiltIn, Library
@@ -24,7 +23,7 @@ from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation
 from boosthuber._formulas.links import Link
 from boosthuber._noise import settings
 from boosthuber._noise.bins import PredictionBins
-from boosthuber._noise.fitting import Candidate, NoiseFitter
+from boosthuber._noise.fitting import NoiseFitter
 from boosthuber._noise.labels import capped, summarise_sample
 from boosthuber._noise.model import Burden, NoiseModel
 from boosthuber._noise.quantiles import NoiseQuantiles
@@ -147,8 +146,8 @@ def suspicious_noise(scout: Scout, judged: Judged) -> NoiseModel:
         summary,
         Burden.to_suspect(shape)._replace(most_over_elsewhere=np.inf),
     )
-    start = [Candidate(judged.judge.noise, expit(-judged.assessment.log_odds), 0.0)]
-    return fitter.fit(predictions, start, passes=settings.FIRST_PASSES, widening=widening)[0].model
+    family, passes = judged.judge.noise.good.family, settings.JUDGING_PASSES
+    return fitter.fit(predictions, passes=passes, widening=widening, family=family)[0].model
 
 
 def _checked_shape(scout: Scout) -> LabelShape:

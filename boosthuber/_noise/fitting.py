@@ -20,8 +20,8 @@ class Candidate(NamedTuple):
     model: NoiseModel
     trust: Array
     """Each row's probability of being good."""
-    merit: float
-    """The log-likelihood per row, less the cost of its bad share."""
+    likelihood: float
+    """Its log, per row."""
 
 
 class _Rows(NamedTuple):
@@ -68,6 +68,7 @@ class NoiseFitter:
         least_width: float = 0.0,
         widening: Array | None = None,
         only_best: bool = False,
+        family: Family | None = None,
     ) -> list[Candidate]:
         """Return a candidate for each family, the best first, going on from `earlier` ones."""
         places = self._places.take(predictions.take(self._places).argsort())
@@ -77,15 +78,15 @@ class NoiseFitter:
         widened = 1.0 if widening is None else widening.take(places)
         rows = _Rows(places, bins, parts, labels, label_bins, spans, widened)
         if earlier is None:
-            families = families_for(rows.labels)
-            starts = [(family, self._guess, self._first_trust) for family in families]
+            families = [family] if family else families_for(rows.labels)
+            starts = [(each, self._guess, self._first_trust) for each in families]
         else:
             starts = [(c.model.good.family, c.model.bad, c.trust) for c in earlier]
         least = max(least_width, self._least_width)
         if earlier and only_best:
             return [self._improved(rows, *starts[0], passes, least), *earlier[1:]]
         candidates = [self._improved(rows, *start, passes, least) for start in starts]
-        return sorted(candidates, key=lambda candidate: -candidate.merit)
+        return sorted(candidates, key=lambda candidate: -candidate.likelihood)
 
     def _improved(
         self,
@@ -122,5 +123,6 @@ class NoiseFitter:
         likelihood = bins.counts @ np.log(densities + np.finfo(float).tiny) / bins.total
         everyone = self._first_trust.copy()
         everyone[rows.places] = trust
-        merit = float(likelihood - settings.BAD_SHARE_COST * bad.share)
-        return Candidate(NoiseModel(self.shape, good, bad, self._burden), everyone, merit)
+        return Candidate(
+            NoiseModel(self.shape, good, bad, self._burden), everyone, float(likelihood)
+        )

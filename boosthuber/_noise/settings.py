@@ -47,7 +47,6 @@ MOST_OVER_ELSEWHERE = 1.85  # in training, suspects at one level are rows not re
 # The burden of proof, in widths of the noise: how far a bad label must be, and how wide a bin of
 # bad labels counts at least. A suspect in training only loses pull; a flag accuses a label.
 TO_SUSPECT, TO_ACCUSE = (0.0, 0.25), (2.5, 1.0)
-BAD_SHARE_COST = 0.1  # nats per row and unit share: a histogram fits anything, so it must pay
 EM_STEPS = 3  # of the histogram for each fit of the good labels; they cost little beside it
 FIRST_PASSES = 5  # of both, so that the model has settled before the first tree
 FAMILY_INTERVAL = 3  # refreshes between two choices of the family, which costs three fits
@@ -78,18 +77,13 @@ HELD_BACK = 0.3  # a row that asks for less than this share of its residual is f
 FAR_LEAF = 0.75  # share of such rows from which a leaf's steps grow; faults stay below it
 FIRST_FLOOR, FLOOR_LASTS = 0.03, 2  # of the spread, and summed learning rates: gets far rows moving
 LEAST_SCALE = 1e-6  # of the spread; float32 resolves no less
-LEVEL_POWER = (
-    0.7  # under a log link rows count by their level to this power, as errors are in label units
-)
 
 # Judging labels by models that have not seen them
 FOLDS = 4  # each model sees three quarters of the rows; more folds cost time and gain little
 TIME_BLOCKS = 20  # dealt to the folds in turn, so that each model knows every season
 EMBARGO = 0.5  # of a block: rows this near a held-out one share its faults, and are left out too
-RUN_FAR, RUN_EXCESS = (
-    3,
-    3,
-)  # widths, and times the usual share of such rows that mark a faulty block
+RUN_FAR = 3  # widths, from which a row counts toward a faulty block of time
+RUN_EXCESS = 3  # times the usual share of such rows, which marks that block
 QUICK_RATE, QUICK_PATIENCE = 0.2, 10  # the judging models need not be as fine as the final one
 JUDGING_PASSES = 10  # of EM, after which the bad share has settled
 SIZE_OFFSET, LARGEST_SIZE = 0.5, 30  # widths: exact hits and wild labels say little about noise

@@ -121,8 +121,6 @@ def _step_for(tracker: NoiseTracker, noise: Noise, now: Round) -> MixtureStep:
     deltas = max(settings.DELTA * untied, settings.LEAST_DELTA) * scales
 
     weights = (spreads / noise.scale) ** -settings.WEIGHT_POWER
-    if tracker.link.log:
-        weights *= np.exp(settings.LEVEL_POWER * tracker.link.unit * (bins.knots - bins.median))
     weights = (weights / bins.mean(weights)).clip(settings.LEAST_WEIGHT, settings.MOST_WEIGHT)
     # A bin that is far off must count in full, or it would be too few rows for a leaf of its own.
     weights = np.maximum(weights, settings.LAGGING_WEIGHT * (1 - spreads / scales))

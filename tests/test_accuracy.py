@@ -1,0 +1,26 @@
+"""A quick gate: a few seeded cells with tight bounds, and a case for each mechanism."""
+
+import pytest
+from mechanisms import MECHANISMS, harm, with_faults
+
+from boosthuber import AutoRobust, Huber
+
+# (objective, fault, share): the MAE in LightGBM and in XGBoost, 6% above what was measured
+BOUNDS = {
+    (AutoRobust(), "shift", 0): (0.145, 0.184),
+    (AutoRobust(), "shift", 0.3): (0.176, 0.277),
+    (AutoRobust(), "mixed", 0.25): (0.180, 0.205),
+    (AutoRobust(), "mirror", 0.15): (0.174, 0.227),
+    (Huber(), "noise", 0.2): (0.186, 0.207),
+}
+
+
+@pytest.mark.parametrize("cell", BOUNDS, ids=str)
+def test_cells_keep_their_accuracy(booster, cell):
+    objective, fault, share = cell
+    assert with_faults(booster, fault, share, objective) < BOUNDS[cell][booster == "xgboost"]
+
+
+@pytest.mark.parametrize("name", MECHANISMS)
+def test_each_mechanism_earns_its_place(name):
+    assert harm(name) > (1.01 if name == "allowance for overfitting" else 1.05)
