@@ -26,6 +26,30 @@ class _Fields(tuple[Any, ...]):
         return super().__new__(cls, fields)
 
 
+class _Scaling(_Fields):
+    def scaled(self, labels: Array) -> Array:
+        """The lazy `outliers_` of a model from a cluster calls this, and `_Suspects.log_odds`."""
+        return Link(centre=self[0], unit=self[1]).raw(labels)
+
+
+class _Suspects(_Attributes):
+    def log_odds(self, labels: Array, predictions: Array) -> Array:
+        return self.as_judge(None).scores(labels, predictions)
+
+    def as_judge(self, trees: Any) -> "FirstJudge":
+        stored, bad = vars(self), vars(vars(self)["_bad"])
+        odds = np.maximum(bad["_shares"], 1e-6) / (1 - bad["share"])
+        return FirstJudge(
+            trees,
+            stored["_tied"],
+            stored["_knots"],
+            stored["_widened"],
+            [list(stored["_below"]), list(stored["_above"])],
+            bad["widths"],
+            odds.astype(np.float32)[bad["_bin_of_cell"]],
+        )
+
+
 class _LightGBM:
     @staticmethod
     def predict() -> str:
@@ -51,9 +75,9 @@ _MODULES: dict[str, dict[str, Any]] = {
     "_bad_labels": {"BadLabels": _Attributes},
     "estimator": {"__path__": []},
     "estimator.regressor": {"__getattr__": _regressor},
-    "estimator.scaling": {"Scaling": _Fields},
+    "estimator.scaling": {"Scaling": _Scaling},
     "estimator.boosters": {"LightGBM": _LightGBM, "XGBoost": _XGBoost},
-    "estimator.suspects": {"Suspects": _Attributes, "_Tail": _Fields},
+    "estimator.suspects": {"Suspects": _Suspects, "_Tail": _Fields},
 }
 
 
@@ -77,8 +101,9 @@ class FirstJudge(NamedTuple):
     """Both by the leading 13 bits of the label as a float32."""
 
     def log_odds(self, X: Any, labels: Array) -> Array:
-        link = self.trees.link
-        labels, predictions = link.raw(labels), self.trees._replace(link=Link()).predict(X)
+        return self.scores(self.trees.link.raw(labels), self.trees._replace(link=Link()).predict(X))
+
+    def scores(self, labels: Array, predictions: Array) -> Array:
         scales = np.interp(predictions, self.knots, self.scales)
         z = (labels - predictions) / scales
         density = np.where(z < 0, *(_log_density(np.abs(z), *tail) for tail in self.tails))
@@ -105,16 +130,7 @@ def migrated_estimator(state: dict[str, Any], make_trees: Any) -> dict[str, Any]
         link = Link(centre=offset, unit=factor)
         return make_trees(library, booster, predict.keywords["rounds"], link)
 
-    suspects, (centre, spread, tied) = state.pop("_suspects"), state.pop("_scaling")
-    bad = suspects._bad
+    suspects, (centre, spread, _) = state.pop("_suspects"), state.pop("_scaling")
     state["_trees"] = trees(state.pop("_final"), state.pop("_offset"), state.pop("_factor"))
-    state["_judge"] = FirstJudge(
-        trees(state.pop("_expected"), centre, spread),
-        tied,
-        suspects._knots,
-        suspects._widened,
-        [list(suspects._below), list(suspects._above)],
-        bad.widths,
-        (np.maximum(bad._shares, 1e-6) / (1 - bad.share)).astype(np.float32)[bad._bin_of_cell],
-    )
+    state["_judge"] = suspects.as_judge(trees(state.pop("_expected"), centre, spread))
     return state | {"_categories": {}, "link_": "identity", "dropped_share_": math.nan}

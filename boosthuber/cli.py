@@ -145,9 +145,7 @@ def _options(args: argparse.Namespace) -> Options:
     return Options(**chosen)
 
 
-def _read(
-    args: argparse.Namespace, max_rows: int | None, seed: int, fewest_rows: int = FEWEST_ROWS
-) -> Dataset:
+def _read(args: argparse.Namespace, fewest_rows: int = FEWEST_ROWS) -> Dataset:
     """Read `args.file` as the options of `_file_options` say."""
     spelling = Spelling(**{field.name: getattr(args, field.name) for field in fields(Spelling)})
     try:
@@ -161,8 +159,6 @@ def _read(
         args.target,
         args.drop,
         spelling,
-        max_rows,
-        seed,
         time=args.time,
         group=args.group,
         weight=args.weight,
@@ -173,7 +169,7 @@ def _read(
 
 def _tables(args: argparse.Namespace) -> list[Dataset]:
     if args.file is not None:
-        return [_read(args, None, args.seed)]
+        return [_read(args)]
     for name in ("target", "drop", "time", "group", "weight", "missing_label", "outliers"):
         if getattr(args, name):
             raise InputError(f"--{name.replace('_', '-')} needs a file to read")
@@ -212,7 +208,7 @@ def _audit(args: argparse.Namespace) -> None:
 
     check_seed(args.seed)
     outputs.check_destinations([path for path in (args.report, args.output) if path], args.file)
-    data = _read(args, None, args.seed, examination.FEWEST_ROWS)
+    data = _read(args, examination.FEWEST_ROWS)
     warnings = cautions.leaks(data)
     found = examination.examine(data, seed=args.seed, progress=terminal.with_progress)
     if args.report:

@@ -124,6 +124,7 @@ def test_estimator_on_frames_with_weights_validation_rows_and_mean(client, boost
     assert_allclose(model.predict(rows[0]).compute(), model.predict(frame))
     assert (model.outlier_score(*rows[:2]).compute() > 0).mean() == pytest.approx(0.05, abs=0.005)
     loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.outliers_.compute(scheduler="sync")[BAD].all()  # with no worker
     assert (
         error(lambda X: loaded.predict(pd.DataFrame(X, columns=list("abcd"))), shift=SHIFT) < 0.15
     )

@@ -168,21 +168,20 @@ def test_every_row_is_accounted_for(tmp_path):
     odd += ["2024-01-01,Ulm,1,n.v.", ",Ulm,1,5", "2024-01-01,Ulm,,5", "Total,,,7"]
     content = "Sales\n" + CLEAN + "\n".join(odd)
     roles = {"time": "day", "weight": "area", "missing_labels": ["-99", "N.V."]}
-    data = read(tmp_path, content, max_rows=100, **roles)
-    assert data.counts == RowCounts(100, 1, 1, 2, 2, 1, 2, 49)
+    data = read(tmp_path, content, **roles)
+    assert data.counts == RowCounts(149, 1, 1, 2, 2, 1, 2)
     assert sum(data.counts) == ROWS + len(odd)
     assert "which leaves 149 of 158" in data.notes[0]
     assert "Skipped 1 line above the header." in data.notes
 
 
-@pytest.mark.parametrize("rows", [30, 100])
-def test_sample_keeps_each_rows_place_and_ignores_empty_rows(tmp_path, rows):
-    data = read(tmp_path, CLEAN, max_rows=rows)
-    assert data.counts == RowCounts(rows, sampled_away=ROWS - rows)
+def test_each_row_keeps_its_place_and_empty_rows_are_ignored(tmp_path):
+    data = read(tmp_path, CLEAN)
+    assert data.counts == RowCounts(ROWS)
     assert_array_equal(data.y, FRAME["price"][data.places])
     assert_array_equal(data.X[:, 2], FRAME["area"][data.places].astype(np.float32))
     assert data.text_of(np.array([7, 3]))["price"] == [str(data.y[7]), str(data.y[3])]
-    assert_array_equal(read(tmp_path, HEADER + ",,,\n".join(LINES), max_rows=rows).X, data.X)
+    assert_array_equal(read(tmp_path, HEADER + ",,,\n".join(LINES)).X, data.X)
 
 
 def test_roles(tmp_path):

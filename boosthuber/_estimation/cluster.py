@@ -143,6 +143,9 @@ class OnCluster(InMemory):
     def keep(self, column: Any) -> Any:
         return column.persist()
 
+    def lasting(self, mask: Any) -> Any:
+        return da.isin(da.arange(len(mask), chunks=mask.chunks), da.flatnonzero(mask).compute())
+
     def shuffled(self, data: Data, seed: int) -> Any:
         if data.groups is not None:
             return data.groups.map_blocks(_uniform, seed, dtype=np.float64)

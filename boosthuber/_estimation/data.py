@@ -110,6 +110,10 @@ class InMemory:
         """Return `column`, computed once for all later uses."""
         return column
 
+    def lasting(self, mask: Any) -> Any:
+        """Return the mask in a form that outlives the fit's workers."""
+        return mask
+
     def shuffled(self, data: Data, seed: int) -> Any:
         """Return a random number for each row, the same within a group."""
         rng = np.random.default_rng(seed)

@@ -5,32 +5,26 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from boosthuber._estimation.candidates import (
-    FEWEST_TO_CHOOSE,
     Candidates,
     for_mean,
     for_quantile,
     for_typical,
 )
 from boosthuber._estimation.data import Data, InMemory
-from boosthuber._estimation.judge import LARGEST_LABEL, Judge
+from boosthuber._estimation.judge import Judge
 from boosthuber._estimation.judging import (
     Judged,
     Scout,
     fit_judge,
-    suspicious_noise,
     with_suspicion,
 )
 from boosthuber._estimation.recipes import Recipe
+from boosthuber._estimation.screening import screen_for, weighted
 from boosthuber._estimation.splits import hold_out
-from boosthuber._estimation.totals import TailLimits, fit_limits
 from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation
-from boosthuber._noise import settings
 from boosthuber._noise.labels import capped
-from boosthuber._noise.model import NoiseModel, suspects_pull
-from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.quantiles import NORMAL_MAD, quantile
 from boosthuber.objectives import DeltaObjective, Objective
@@ -51,35 +45,6 @@ class Fitted(NamedTuple):
     dropped_share: float
 
 
-class Screen(NamedTuple):
-    """What the final fit makes of each row's label."""
-
-    judge: Judge
-    rule: TailLimits | NoiseModel
-    """A total sets labels aside by their tail. Other targets weigh them by the noise model."""
-    drops_wrong: bool
-    weighs: bool = True
-
-    def verdicts(self, X: Any, y: Array, weights: Array | None = None) -> Array:
-        """Return two columns: whether the label is wrong, and the factor on the row's weight."""
-        seen = self.judge.assess(X, y)
-        wrong = seen.log_odds > 0
-        if isinstance(self.rule, TailLimits):
-            factors = ~self.rule.set_aside(y, np.ones(len(y)) if weights is None else weights, seen)
-        else:
-            factors = ~(wrong if self.drops_wrong else among(y, self.rule.shape.placeholders))
-            odds = self.rule.log_odds(y.clip(-LARGEST_LABEL, LARGEST_LABEL), *seen[:2])
-            doubt = expit(odds) * (odds > -settings.SURE) * self.weighs
-            factors = factors * (1 - (1 - suspects_pull(self.rule.bad.share)) * doubt)
-        return np.column_stack([wrong, factors]).astype(np.float32)
-
-    def of(self, rows: Data, columns: InMemory) -> Any:
-        given = [rows.y] if rows.weights is None else [rows.y, rows.weights]
-        return columns.keep(
-            columns.map_rows(self.verdicts, rows.X, *given, dtype=np.float32, width=2)
-        )
-
-
 @dataclass(frozen=True)
 class Fitting:
     trainer: Trainer
@@ -97,7 +62,7 @@ class Fitting:
         sample = columns.sample(data, SAMPLE_SIZE, self.seed)
         scout = Scout.of(trainer.library, trainer.max_rounds, sample, self.seed)
         judged = fit_judge(scout, self.link if self.target == "typical" else "auto")
-        screen = self._screen(scout, judged, sample, len(data.y))
+        screen = screen_for(self.target, scout, judged, sample, len(data.y))
         verdicts = screen.of(data, columns)
         if not trainer.library.distributed:
             suspects = verdicts[:, 0] > 0
@@ -105,9 +70,9 @@ class Fitting:
             if screen.judge.suspicion:
                 verdicts[suspects] = screen.of(data.take(suspects), columns)
         used = (verdicts if sample.X is data.X else screen.of(sample, InMemory()))[:, 1] > 0
-        good = _weighted(data, verdicts[:, 1])
+        good = weighted(data, verdicts[:, 1])
         if validation is not None:
-            validation = _weighted(validation, screen.of(validation, columns)[:, 1])
+            validation = weighted(validation, screen.of(validation, columns)[:, 1])
 
         candidates = self._candidates(sample.take(used), good, validation)
         recipe = self._recipe(candidates, scout, judged, used)
@@ -116,23 +81,10 @@ class Fitting:
         return Fitted(
             trained,
             screen.judge,
-            verdicts[:, 0] > 0,
+            columns.lasting(verdicts[:, 0] > 0),
             _scale(scout.rows, judged),
             _history(robust, _weight_lost(data, good) if robust is trained else 0.0),
             _dropped_share(data, verdicts[:, 1] > 0),
-        )
-
-    def _screen(self, scout: Scout, judged: Judged, sample: Data, rows: int) -> Screen:
-        judge = judged.judge
-        if self.target == "mean":
-            limits = fit_limits(judge.noise, scout.rows.y, sample.counts, judged.assessment, rows)
-            return Screen(judge, limits, drops_wrong=False)
-        # Our objectives cope with wrong labels themselves, but a built-in quantile loss does not.
-        return Screen(
-            judge,
-            suspicious_noise(scout, judged),
-            self.target != "typical",
-            len(sample.y) >= FEWEST_TO_CHOOSE,
         )
 
     def _candidates(self, sample: Data, data: Data, validation: Data | None) -> Candidates:
@@ -220,13 +172,6 @@ class Fitting:
         rows, link = self.columns.sample(validation, SAMPLE_SIZE, self.seed), trees.link
         misses = link.raw(rows.y) - link.raw(trees.predict(rows.X))
         return link.unit * quantile(misses, share, rows.counts)
-
-
-def _weighted(data: Data, factors: Any) -> Data:
-    """Rows that are set aside also get a label that overflows nothing."""
-    if (factors == 1).all():
-        return data
-    return data.only(factors)._replace(y=data.y * (factors > 0))
 
 
 def _dropped_share(data: Data, kept: Any) -> float:

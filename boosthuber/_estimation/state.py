@@ -6,8 +6,6 @@ format. Renaming a field changes the format, and needs a new `FORMAT` and a migr
 
 from typing import Any
 
-import numpy as np
-
 from boosthuber._boosters.registry import library_named
 from boosthuber._estimation.judge import Difficulty, Hurdle, Judge
 from boosthuber._estimation.trainer import Trees
@@ -44,7 +42,6 @@ def to_plain(state: dict[str, Any]) -> dict[str, Any]:
     if "_trees" in state:
         plain |= {name: _plain(state[name]) for name in _PRIVATE}
         plain["booster_"] = library_named(state["_trees"].library).dumps(state["booster_"])
-        plain["outliers_"] = np.asarray(state["outliers_"])  # from a cluster, if it is on one
     return plain
 
 

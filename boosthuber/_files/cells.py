@@ -126,12 +126,3 @@ class Cells:
         """
         found = dict(self.query(query))
         return [found[place].removesuffix(TYPED_NUMBER) for place in places.tolist()]
-
-    def sample(self, places: Array) -> "Cells":
-        """Return a table of these rows alone, with their places counted afresh."""
-        self._database.register("chosen", {"place": places, "rank": np.arange(len(places))})
-        self._database.execute(f"""
-            CREATE TEMP TABLE sample AS SELECT rank AS place, {self.table}.* EXCLUDE (place)
-            FROM {self.table} JOIN chosen USING (place)
-        """)
-        return Cells(self._database, "sample")

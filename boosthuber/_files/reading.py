@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import duckdb
-import numpy as np
 
 from boosthuber._files.cells import Cells, Store, literal
 from boosthuber._files.delimited import Delimited
@@ -30,8 +29,6 @@ def read_file(
     target: str | None,
     drop: Sequence[str] = (),
     spelling: Spelling | None = None,
-    max_rows: int | None = None,
-    seed: int = 0,
     *,
     time: str | None = None,
     group: str | None = None,
@@ -55,12 +52,10 @@ def read_file(
             roles = _read_roles(reader, cells, named)
             unwanted = _unwanted(cells, named["target"], roles.labels.values, missing_labels)
             try:
-                rows = choose_rows(roles, unwanted, max_rows, seed, fewest_rows)
+                rows = choose_rows(roles, unwanted, fewest_rows)
                 places = rows.places
                 del roles, unwanted  # on millions of rows, the features need their room
                 known = {named.get("time"): rows.time}
-                if rows.counts.sampled_away > rows.counts.used:
-                    cells, places = cells.sample(places), np.arange(len(places))
                 columns = (known.get(k) or reader.feature(cells, k, places) for k in features)
                 matrix = feature_matrix(columns, len(places), len(features))
             except InputError:

@@ -38,7 +38,6 @@ class RowCounts(NamedTuple):
     no_label: int = 0
     no_time: int = 0
     no_weight: int = 0
-    sampled_away: int = 0
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,6 @@ def from_arrays(
     X: Any,
     y: Any,
     drop: Sequence[Any] = (),
-    max_rows: int | None = None,
-    seed: int = 0,
     *,
     time: Any = None,
     group: Any = None,
@@ -63,7 +61,7 @@ def from_arrays(
     unwanted = {}
     if len(missing_labels):
         unwanted["placeholder"] = is_placeholder(roles.labels.values, missing_labels)
-    rows = choose_rows(roles, unwanted, max_rows, seed, fewest_rows)
+    rows = choose_rows(roles, unwanted, fewest_rows)
     columns = (_column(table.names[k], table.column(k, rows.places), words) for k in kept)
     matrix = feature_matrix(columns, len(rows.places), len(kept))
     return assemble("data", rows, matrix, words, [], _Text(table, roles.labels.values))

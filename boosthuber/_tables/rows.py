@@ -47,10 +47,8 @@ def is_placeholder(labels: Array, placeholders: Sequence[float]) -> Array:
     return np.isin(labels, wanted)
 
 
-def choose_rows(
-    roles: Roles, unwanted: Mapping[str, Array], max_rows: int | None, seed: int, fewest_rows: int
-) -> ChosenRows:
-    """Sample the usable rows. `unwanted` holds masks under the names that `RowCounts` has."""
+def choose_rows(roles: Roles, unwanted: Mapping[str, Array], fewest_rows: int) -> ChosenRows:
+    """Choose the usable rows. `unwanted` holds masks under the names that `RowCounts` has."""
     needed = {"no_label": roles.labels, "no_time": roles.time, "no_weight": roles.weight}
     masks = {**unwanted, **{why: np.isnan(c.values) for why, c in needed.items() if c is not None}}
     usable, skipped = np.ones(len(roles.labels.values), bool), {}
@@ -65,9 +63,7 @@ def choose_rows(
             f"too few rows: {count} can be used, and at least {fewest_rows} are needed"
             + (f"; skipped {_listed(skipped)}" if any(skipped.values()) else "")
         )
-    if max_rows is not None and count > max_rows:
-        places = places[np.sort(np.random.default_rng(seed).choice(count, max_rows, replace=False))]
-    counts = RowCounts(len(places), sampled_away=count - len(places), **skipped)
+    counts = RowCounts(count, **skipped)
 
     labels = roles.labels.only(places)
     y = labels.values
@@ -105,14 +101,9 @@ def _listed(skipped: Mapping[str, int]) -> str:
 
 
 def _sentences(counts: RowCounts, skipped: Mapping[str, int]) -> list[str]:
-    sentences, usable = [], counts.used + counts.sampled_away
+    sentences, usable = [], counts.used
     if any(skipped.values()):
         sentences.append(f"Skipped {_listed(skipped)}, which leaves {usable:,} of {sum(counts):,}.")
     if skipped.get("placeholder") == 0:
         sentences.append("No label equals a given placeholder.")
-    if counts.sampled_away:
-        sentences.append(
-            f"Used a sample of its {usable:,} labelled rows, and did not look at the other "
-            f"{counts.sampled_away:,}; --max-rows all (max_rows=None) lifts the limit."
-        )
     return sentences
