@@ -1,5 +1,6 @@
 """What each mechanism earns: the errors with it switched off, over those with it."""
 
+import os
 import sys
 
 import numpy as np
@@ -24,6 +25,7 @@ def log_error(mechanism: str | None, cell: Cell, booster: str) -> float:
 
 
 def main() -> None:
+    os.environ.setdefault("OMP_THREAD_LIMIT", "1")  # for the workers, or the audit takes all cores
     parallel = Parallel(-1)
 
     def by_suite(mechanism: str | None) -> np.ndarray:

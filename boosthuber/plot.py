@@ -71,7 +71,7 @@ def intervals(
         (~inside & ~wrong, _BAD, "outside"),
     ):
         ax.scatter(ranks[rows], labels[rows], 5, colour, label=label, rasterized=many)
-    left_out = f" ({np.count_nonzero(wrong):,} that look wrong are left out)" if wrong.any() else ""
+    left_out = f" ({np.count_nonzero(wrong):,} left out as wrong)" if wrong.any() else ""
     ax.set(xlabel=f"rows, by the middle of their interval{left_out}", ylabel="label")
     if model.link_ == "log" and low.min() > 0:
         ax.set_yscale("log")
