@@ -36,25 +36,23 @@ TABLES = {
     "personality": ("psych", "bfi", "E3", ""),
     "medical_costs": ("sampleSelection", "RandHIE", "meddol", _MEDICAL_FEATURES),
     # The held-out tables.
-    "saratoga": ("mosaicData", "SaratogaHouses", "price", ""),
-    "phone_bills": ("modeldata", "wa_churn", "total_charges", ""),
-    "survey_income": ("stevedata", "gss_wages", "realrinc", ""),
-    "developer_pay": ("modeldata", "stackoverflow", "Salary", ""),
-    "doctor_visits": ("COUNT", "rwm5yr", "docvis", "- id"),
-    "patents": ("Ecdat", "PatentsRD", "patent", ""),
-    "film_ratings": ("dslabs", "movielens", "rating", "- title"),
-    "injury_claims": ("wooldridge", "injury", "totmed", _INJURY_FEATURES),
-    "hospital_stays": ("COUNT", "azpro", "los", ""),
-    "air_time": (
-        "nycflights13",
-        "flights",
-        "air_time",
-        "month day dep_time carrier origin distance",
-    ),
-    "maths_scores": ("Ecdat", "Star", "tmathssk", ""),
-    "birth_weight": ("openintro", "births14", "weight", "- lowbirthweight"),
+    "house_prices": ("AER", "HousePrices", "price", ""),
+    "air_fares": ("wooldridge", "airfare", "fare", "year id dist passen concen"),
+    "hourly_pay": ("carData", "SLID", "wages", ""),
+    "earnings": ("wooldridge", "jtrain3", "re78", "- unem78 em78"),
+    "household_spending": ("Ecdat", "BudgetFood", "totexp", ""),
+    "gp_visits": ("AER", "DoctorVisits", "visits", ""),
+    "children": ("wooldridge", "fertil2", "children", "- ceb"),
+    "plan_members": ("wooldridge", "k401k", "totpart", "- prate ltotemp"),
+    "lecture_ratings": ("lme4", "InstEval", "y", ""),
+    "hospital_days": ("COUNT", "medpar", "los", ""),
+    "exam_scores": ("mlmRev", "Chem97", "gcsescore", "- gcsecnt"),
+    "infant_weight": ("mosaicData", "Gestation", "wt", ""),
     # Long tails, for the totals.
     "household_income": ("Ecdat", "Workinghours", "income", ""),
+    "injury_claims": ("wooldridge", "injury", "totmed", _INJURY_FEATURES),
+    "doctor_visits": ("COUNT", "rwm5yr", "docvis", "- id"),
+    "patents": ("Ecdat", "PatentsRD", "patent", ""),
     "donations": ("wooldridge", "charity", "gift", "- respond"),
 }
 
@@ -78,9 +76,9 @@ SUITES = {
     ),
     # Never tune on this one. If it ever prompts a change of design, draw a new one.
     "held-out": Suite(
-        ["saratoga", "phone_bills", "survey_income", "developer_pay", "doctor_visits", "patents",
-         "film_ratings", "injury_claims", "hospital_stays", "air_time", "maths_scores",
-         "birth_weight"],
+        ["house_prices", "air_fares", "hourly_pay", "earnings", "household_spending", "gp_visits",
+         "children", "plan_members", "lecture_ratings", "hospital_days", "exam_scores",
+         "infant_weight"],
         _EVERYDAY_FAULTS, _EVERYDAY_RECIPES, _EVERYDAY_RECIPES,
     ),
     "gross": Suite(

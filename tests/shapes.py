@@ -29,6 +29,13 @@ def ratings(rng):
     return Shape(X, np.round(3.2 + s + 0.5 * noise).clip(1, 5))
 
 
+def half_stars(rng):
+    X, s, noise = draw(rng)
+    stars = np.round(3.8 + 0.3 * s + 0.5 * noise) - 0.5 * (rng.random(len(s)) < 0.2)
+    disliked = rng.random(len(s)) < 0.04
+    return Shape(X, np.where(disliked, rng.integers(1, 5, len(s)) / 2, stars).clip(0.5, 5))
+
+
 def counts(rng, rate=2.0, pack=1):
     X, _, X[:, 0] = draw(rng, 10_000)
     return Shape(X, pack * rng.poisson(rate * np.exp(0.5 * X[:, 0])).astype(float))
@@ -92,7 +99,7 @@ def capped_scores(rng):
 SHAPES = {
     **{make.__name__: make for make in (ratings, counts, real_zeros, claims, segment, stores)},
     **{make.__name__: make for make in (rare_brands, promotion, noise_by_feature)},
-    **{make.__name__: make for make in (capped_prices, capped_scores)},
+    **{make.__name__: make for make in (capped_prices, capped_scores, half_stars)},
     "rare_counts": lambda rng: counts(rng, 0.3),
     "low_counts": lambda rng: counts(rng, 0.7),
     "packs": lambda rng: counts(rng, pack=12),

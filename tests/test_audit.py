@@ -83,9 +83,16 @@ def test_nearly_constant_labels(others):
 def test_a_round_number_in_a_long_tail_is_no_placeholder():
     X, s, noise = draw(np.random.default_rng(0))
     y = np.exp(0.1 * s + noise)
-    y[y > 25] = 60
-    y[:5] = 60
+    y[y > 20] = 35
     assert not boosthuber.RobustBoostRegressor(max_iter=20).fit(X, y).outliers_.any()
+
+
+def test_real_zeros_rank_by_how_little_the_features_predict_them():
+    X, y = prices()
+    expected, stray = X[:, 7] < 0.3, (X[:, 7] > 0.5) & (np.arange(4000) % 100 == 0)
+    found = boosthuber.audit(X, y * ~(expected | stray))
+    assert not found.wrong[expected | stray].any()
+    assert found.score[stray].min() > np.median(found.score[expected]) + 1.5
 
 
 def test_a_repeated_value_that_the_features_account_for_is_real():

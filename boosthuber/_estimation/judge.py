@@ -14,6 +14,7 @@ from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 
 LARGEST_LABEL = 1e120  # any larger one is judged as this, which leaves the formulas room
+_LEAST_CHANCE = 0.003  # that a small model of a few thousand rows can tell from none
 
 
 class Assessment(NamedTuple):
@@ -91,6 +92,7 @@ class Judge(NamedTuple):
         suspects = np.flatnonzero(
             (seen.log_odds > 0) & ~among(labels, self.noise.shape.placeholders)
         )
+        self._rank_point_masses(X, labels, seen)
         if self.suspicion and len(suspects):
             rows = suspects[self.suspicion.predict(take_rows(X, suspects)) > settings.ALL_SUSPECTS]
             density, (predictions, widening, *_) = self.noise.good, seen.take(rows)
@@ -116,6 +118,17 @@ class Judge(NamedTuple):
             seen.predictions[rows[good]] = predictions[good]
             seen.log_odds[rows[good]] = log_odds[good]
         return seen
+
+    def _rank_point_masses(self, X: Any, labels: Array, seen: Assessment) -> None:
+        """They are never called wrong, but one that nothing predicts is the more doubtful."""
+        noise = self.noise
+        rows = np.flatnonzero(among(labels, noise.shape.point_masses))
+        as_others = noise._replace(shape=noise.shape._replace(point_masses=np.empty(0)))
+        odds = as_others.log_odds(labels[rows], seen.predictions[rows], seen.widening[rows])
+        if self.hurdle and (tied := labels[rows] == self.hurdle.value).any():
+            chances = self.hurdle.model.predict(take_rows(X, rows[tied])).clip(_LEAST_CHANCE)
+            odds[tied] = np.log(settings.SPARE * noise.bad.share / chances)
+        seen.log_odds[rows] = -np.logaddexp(0, -odds)
 
     def log_odds(self, X: Any, labels: Array) -> Array:
         return self.assess(X, labels).log_odds

@@ -57,8 +57,10 @@ class PredictionBins:
 
     def believed(self, trust: Array) -> Array:
         """Return the trust, but full in bins whose suspects are the majority: those are real."""
-        firsts = self._bounds[:-1]
-        outvoted = np.add.reduceat(self.counts * trust, firsts) < settings.MAJORITY * self.sizes
+        trusted = np.add.reduceat(self.counts * trust, self._bounds[:-1])
+        # The more faults there are, the more easily trees gather a majority of them by chance.
+        least = settings.MAJORITY * (2 * trusted.sum() / self.total - 1)
+        outvoted = trusted <= max(least, 0) * self.sizes
         if not outvoted.any():
             return trust
         return np.where(outvoted.repeat(np.diff(self._bounds)), 1.0, trust)

@@ -76,4 +76,5 @@ def _believable(found: Array, sizes: Array, most_over_elsewhere: float) -> Array
     densest = (found / np.maximum(sizes, 1e-30)[:, None]).argmax(axis=0)
     elsewhere = everywhere - found[densest, np.arange(len(densest))]
     most = most_over_elsewhere * elsewhere / (sizes.sum() - sizes[densest])
-    return np.minimum(shares, most)
+    believable = np.minimum(shares, most)
+    return shares if believable.sum() > settings.RIFE else believable

@@ -15,6 +15,7 @@ REAL_ZERO_SHARE = 0.1  # from which zeros are real whatever else is known
 ZERO_NEIGHBOURS = 0.5  # rows at the next grid value per zero, from which no gap cuts zeros off
 POINT_MASS_SHARE = 0.05  # from which a value among continuous labels is a spike, like a list price
 GRADE_SHARE = 0.05  # from which a value on a grid is one of its ordinary grades
+RARE_GRADE_SHARE = 0.004  # the same for a value that adjoins a grade, like half a star
 CAP_SHARE = 0.01  # the same for the lowest and the highest label
 NEIGHBOURHOOD = 0.3  # of a value's distance from the median: where its neighbours are counted
 CUT_OFF = 0.25  # neighbours per repeat below which it is a placeholder; a cap has 0.7 or more
@@ -30,7 +31,7 @@ QUIETEST_BIN = 0.08  # of the average width, since a bin that the trees have mem
 BIN_PRIOR_ROWS = 10  # a bin of this many rows keeps half the average width: its own is uncertain
 SIDE_PRIOR_ROWS = 5  # imagined on each side, so that a few rows cannot make the noise one-sided
 SIDE_REACH = 3  # widths, beyond which a row adds no more to its side's width
-MAJORITY = 0.4  # share of good rows in a bin, below which its suspects are taken to be real
+MAJORITY = 0.45  # share of good rows in a bin, below which its suspects are taken to be real
 
 # Bins by prediction
 EQUAL_COUNT_BINS, EQUAL_WIDTH_BINS = 8, 12  # the first follow the bulk, the second the ends
@@ -47,12 +48,13 @@ MOST_OVER_ELSEWHERE = 1.85  # in training, suspects at one level are rows not re
 # The burden of proof, in widths of the noise: how far a bad label must be, and how wide a bin of
 # bad labels counts at least. A suspect in training only loses pull; a flag accuses a label.
 TO_SUSPECT, TO_ACCUSE = (0.0, 0.25), (2.5, 1.0)
+RIFE = 0.2  # bad share from which suspects gather anywhere by chance, so that it proves nothing
 EM_STEPS = 3  # of the histogram for each fit of the good labels; they cost little beside it
 FIRST_PASSES = 5  # of both, so that the model has settled before the first tree
 FAMILY_INTERVAL = 3  # refreshes between two choices of the family, which costs three fits
 
 # Training
-DELTA = 2.3  # local standard deviations; wide, because bad labels are dealt with by their votes
+DELTA = 2.1  # local standard deviations; wide, because bad labels are dealt with by their votes
 TIE_POWER = 3  # δ shrinks by (1 - the commonest label's share) to this power, to hit ties exactly
 LEAST_DELTA = 0.3  # local standard deviations; below it the trees learn too slowly
 TILT = 1.1  # times the residuals' skew: the difference of the sides' δ that aims at the median
@@ -66,9 +68,9 @@ OVERFIT_ALLOWANCE = 0.35  # limits widen by (spread / noise) to this power: resi
 POINT_MASS_MARGIN = 1.5  # puts a real value far enough inside the limits for 96% of a vote
 PULL_SHARE = 0.03  # a suspect's pull is at most the square of this over the bad share
 MOST_PULL = 0.5  # of a suspect where one row can have a leaf: enough to find a real group
-FIRST_PULL_LASTS = 0.15  # summed learning rates for which suspects pull fully at the start
+FIRST_PULL_LASTS = 0.1  # summed learning rates for which suspects pull fully at the start
 LEAF_GROWTH = 60  # XGBoost's least leaf grows by this many rows per unit of bad share
-LEAF_GROWTH_FROM = 0.05  # bad share; fewer suspects may be rare categories, which need small leaves
+LEAF_GROWTH_FROM = 0.08  # bad share; fewer suspects may be rare categories, which need small leaves
 DEFAULT_LEAF = 4  # rows; a smallest leaf of this size shows that the user has set no limit
 SMALL_TABLE_LEAVES = 60  # but a small table must keep room for this many leaves
 TINY_TABLE_FACTOR = 2  # on the Hessian, so that in a table of a few rows each can have a leaf

@@ -31,7 +31,9 @@ class LabelShape(NamedTuple):
 
 
 def among(labels: Array, values: Array) -> Array:
-    """`np.isin` for a few values, without its overhead."""
+    """`np.isin`, without its overhead for the usual few values."""
+    if len(values) > settings.MANY_VALUES:
+        return np.isin(labels, values)
     found = np.zeros(labels.shape, bool)
     for value in values:
         found |= labels == value
@@ -55,8 +57,16 @@ def shape_of(labels: Array, counts: Array) -> LabelShape:
         beside = shares[(values > 0) & (values <= step)].sum()
         real |= zero & (shares >= settings.REAL_ZERO_SHARE)
         real |= zero & (beside >= settings.ZERO_NEIGHBOURS * shares)
-    grades = values[(step > 0) & ~cut_off & ~zero & (shares >= settings.GRADE_SHARE)]
+    grades = _grades(values[~cut_off & ~zero], shares[~cut_off & ~zero], step)
     return LabelShape(step, values[real], values[cut_off & ~real], grades, float(shares.max()))
+
+
+def _grades(values: Array, shares: Array, step: float) -> Array:
+    """Return each unbroken run of grid values that has a very common one in it."""
+    held = (step > 0) & (shares >= settings.RARE_GRADE_SHARE)
+    values, common = values[held], shares[held] >= settings.GRADE_SHARE
+    runs = (np.diff(values, prepend=values[:1]) > 1.5 * step).cumsum()
+    return values[np.isin(runs, runs[common])]
 
 
 def _grid_step(values: Array, shares: Array, rows: Array) -> float:
