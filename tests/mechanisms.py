@@ -81,18 +81,6 @@ def noise_that_grows():
     return np.abs(model.predict(new) - wanted).mean()
 
 
-def shifted_prices():
-    errors = []
-    for seed in range(4):
-        rng = np.random.default_rng(seed)
-        (X, s, noise), (new, wanted, _) = draw(rng, 2000), draw(rng)
-        y = corrupt(X, np.exp(s + 0.1 * noise), "shift", 0.3, rng).y
-        errors.append(
-            np.abs(wrapper("lightgbm", AutoRobust()).fit(X, y).predict(new) - np.exp(wanted))
-        )
-    return np.mean(errors)
-
-
 def hard_corner():
     def labels(X):
         return np.sin(6 * X[:, 0]) + X[:, 1] + 3 * np.maximum(X[:, 2] * X[:, 3] - 0.5, 0)
@@ -129,8 +117,6 @@ MECHANISMS = {
     "full pull at first": Mechanism(
         {"FIRST_PULL_LASTS": 1e-9}, partial(far_group, "xgboost", 400, 50)),
     "a bin's majority is real": Mechanism({"MAJORITY": 0}, partial(far_group, "xgboost", 400, 50)),
-    "suspects must be spread": Mechanism({"MOST_OVER_ELSEWHERE": np.inf}, segment_among_slips),
-    "unless faults are rife": Mechanism({"RIFE": 1}, shifted_prices),
     "longer steps": Mechanism({"HELD_BACK": 0}, segment_among_slips),
     "larger leaves in XGBoost": Mechanism(
         {"LEAF_GROWTH": 0}, partial(with_faults, "xgboost", "shift", 0.3)),

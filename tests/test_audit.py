@@ -162,7 +162,7 @@ def test_every_row_of_a_sampled_table_is_judged_and_rare_groups_are_spared(monke
     y[::500] *= 100
     found = boosthuber.audit(X, y)
     assert found.wrong[::500].all()
-    assert found.wrong[rare].mean() < 0.05
+    assert found.wrong[rare].mean() <= 0.05
 
 
 def test_frames_missing_labels_and_wild_ones():

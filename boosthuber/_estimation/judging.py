@@ -144,7 +144,7 @@ def suspicious_noise(scout: Scout, judged: Judged) -> NoiseModel:
         rows.counts,
         shape,
         summary,
-        Burden.to_suspect(shape)._replace(most_over_elsewhere=np.inf),
+        Burden.to_suspect(shape),
     )
     family, passes = judged.judge.noise.good.family, settings.JUDGING_PASSES
     return fitter.fit(predictions, passes=passes, widening=widening, family=family)[0].model

@@ -43,14 +43,6 @@ class PredictionBins:
                 last = below
         return cuts
 
-    def equal_parts(self, parts: int) -> Array:
-        """Return each row's number among `parts` parts of about equal size. Ties stay together."""
-        edges = self._value_at(self.total * np.arange(1, parts + 1) / parts)
-        ends = self.predictions.searchsorted(edges)
-        ends[-1] = len(self.predictions)
-        ends[1:] -= ends[:-1].copy()
-        return np.arange(parts).repeat(ends)
-
     def medians(self, values: Array, factors: Array | float = 1.0) -> Array:
         """Return each bin's median of `values`, with the rows' counts times `factors`."""
         return run_medians(values, self.counts * factors, self._bounds)

@@ -9,7 +9,6 @@ from boosthuber._utilities.arrays import Array, hypot
 
 # Quantiles at which bins meet: 32 equal bins, with finer ones in both tails.
 _EDGES = np.r_[0, 0.004, 0.012, np.arange(1, 32) / 32, 0.988, 0.996, 1]
-PARTS = 4  # of the rows, by prediction, among which suspects must be spread
 
 
 class Contamination(NamedTuple):
@@ -50,31 +49,9 @@ class Contamination(NamedTuple):
     def prior_odds(self) -> Array:
         return self.shares / (1 - self.share)
 
-    def learned(
-        self, bins: Array, parts: Array, counts: Array, bad: Array, most_over_elsewhere: float
-    ) -> "Contamination":
+    def learned(self, bins: Array, counts: Array, bad: Array) -> "Contamination":
         """Return the histogram of the rows, each counted by its probability of being `bad`."""
         size = len(self.shares)
-        found = np.bincount(parts * size + bins, counts * bad, PARTS * size).reshape(PARTS, size)
-        shares = _believable(found, np.bincount(parts, counts, PARTS), most_over_elsewhere)
-        # A little is spread over all bins, so that none is ruled out for good.
-        spare = settings.SPARE * shares.sum() + settings.LEAST_BAD_SHARE
-        shares = shares + spare / size
+        shares = np.bincount(bins, counts * bad, size) / counts.sum()
+        shares += (settings.SPARE * shares.sum() + settings.LEAST_BAD_SHARE) / size
         return self._replace(shares=shares * min(1, settings.MAX_BAD_SHARE / shares.sum()))
-
-
-def _believable(found: Array, sizes: Array, most_over_elsewhere: float) -> Array:
-    """Return each bin's share of bad rows, discounting those found at one level of prediction only.
-
-    Faults strike regardless of the features. Suspects that gather at one level are real rows
-    which the model has not reached yet.
-    """
-    everywhere = found.sum(axis=0)
-    shares = everywhere / sizes.sum()
-    if np.count_nonzero(sizes) < 2 or most_over_elsewhere == np.inf:
-        return shares
-    densest = (found / np.maximum(sizes, 1e-30)[:, None]).argmax(axis=0)
-    elsewhere = everywhere - found[densest, np.arange(len(densest))]
-    most = most_over_elsewhere * elsewhere / (sizes.sum() - sizes[densest])
-    believable = np.minimum(shares, most)
-    return shares if believable.sum() > settings.RIFE else believable

@@ -6,7 +6,7 @@ import numpy as np
 
 from boosthuber._noise import settings
 from boosthuber._noise.bins import PredictionBins
-from boosthuber._noise.contamination import PARTS, Contamination
+from boosthuber._noise.contamination import Contamination
 from boosthuber._noise.good import Family, families_for, fit_good
 from boosthuber._noise.labels import LabelSummary
 from boosthuber._noise.model import Burden, NoiseModel
@@ -29,7 +29,6 @@ class _Rows(NamedTuple):
 
     places: Array
     bins: PredictionBins
-    parts: Array
     labels: Array
     label_bins: Array
     spans: Array
@@ -74,9 +73,8 @@ class NoiseFitter:
         places = self._places.take(predictions.take(self._places).argsort())
         bins = PredictionBins(predictions.take(places), self._counts.take(places))
         labels, label_bins = self._labels.take(places), self._label_bins.take(places)
-        spans, parts = self._spans.take(places), bins.equal_parts(PARTS)
         widened = 1.0 if widening is None else widening.take(places)
-        rows = _Rows(places, bins, parts, labels, label_bins, spans, widened)
+        rows = _Rows(places, bins, labels, label_bins, self._spans.take(places), widened)
         if earlier is None:
             families = [family] if family else families_for(rows.labels)
             starts = [(each, self._guess, self._first_trust) for each in families]
@@ -109,13 +107,7 @@ class NoiseFitter:
             misfits *= ~self._burden.presumes_good(self.shape, labels, z)
             for _ in range(settings.EM_STEPS):
                 trust = 1 / (1 + misfits * bad.prior_odds().take(rows.label_bins))
-                bad = bad.learned(
-                    rows.label_bins,
-                    rows.parts,
-                    bins.counts,
-                    1 - trust,
-                    self._burden.most_over_elsewhere,
-                )
+                bad = bad.learned(rows.label_bins, bins.counts, 1 - trust)
         if_bad = bad.shares.take(rows.label_bins) / np.maximum(
             rows.spans, self._burden.narrowest * noise
         )

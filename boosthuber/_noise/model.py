@@ -1,6 +1,5 @@
 """Each label is good or bad: the one model behind training, flags, totals and intervals."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,18 +19,16 @@ class Burden(NamedTuple):
 
     nearest: float
     narrowest: float
-    most_over_elsewhere: float
-    """See `contamination`. A finished model has reached all levels, and needs no such limit."""
 
     @classmethod
     def to_accuse(cls) -> "Burden":
-        return cls(*settings.TO_ACCUSE, math.inf)
+        return cls(*settings.TO_ACCUSE)
 
     @classmethod
     def to_suspect(cls, shape: LabelShape) -> "Burden":
         # A histogram fits a grid better than any smooth noise does, which is no evidence.
         distances = settings.TO_ACCUSE if len(shape.grades) else settings.TO_SUSPECT
-        return cls(*distances, settings.MOST_OVER_ELSEWHERE)
+        return cls(*distances)
 
     def presumes_good(self, shape: LabelShape, labels: Array, z: Array) -> Array:
         """Return a mask of the labels that are never more likely bad than good."""

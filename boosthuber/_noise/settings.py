@@ -44,19 +44,17 @@ FIRST_GUESS = 0.02  # share from which EM starts; it falls to nothing without ev
 MAX_BAD_SHARE = 0.45  # the majority is right
 LEAST_BAD_SHARE = 0.0005  # so that one wild label among clean ones can be called wrong
 SPARE = 0.1  # of the bad share, spread over all bins so that none is ruled out for good
-MOST_OVER_ELSEWHERE = 1.85  # in training, suspects at one level are rows not reached yet
 # The burden of proof, in widths of the noise: how far a bad label must be, and how wide a bin of
 # bad labels counts at least. A suspect in training only loses pull; a flag accuses a label.
 TO_SUSPECT, TO_ACCUSE = (0.0, 0.25), (2.5, 1.0)
-RIFE = 0.2  # bad share from which suspects gather anywhere by chance, so that it proves nothing
 EM_STEPS = 3  # of the histogram for each fit of the good labels; they cost little beside it
 FIRST_PASSES = 5  # of both, so that the model has settled before the first tree
 FAMILY_INTERVAL = 3  # refreshes between two choices of the family, which costs three fits
 
 # Training
-DELTA = 2.1  # local standard deviations; wide, because bad labels are dealt with by their votes
-TIE_POWER = 3  # δ shrinks by (1 - the commonest label's share) to this power, to hit ties exactly
-LEAST_DELTA = 0.3  # local standard deviations; below it the trees learn too slowly
+DELTA = 2.2  # local standard deviations; wide, because bad labels are dealt with by their votes
+TIE_POWER = 2.5  # δ shrinks by (1 - the commonest label's share) to this power, to hit the ties
+LEAST_DELTA = 0.2  # local standard deviations; below it the trees learn too slowly
 TILT = 1.1  # times the residuals' skew: the difference of the sides' δ that aims at the median
 MOST_TILT = 0.9  # leaves the short side a δ
 SKEW_REACH = 2  # standard deviations, as far as δ reaches
@@ -68,7 +66,7 @@ OVERFIT_ALLOWANCE = 0.35  # limits widen by (spread / noise) to this power: resi
 POINT_MASS_MARGIN = 1.5  # puts a real value far enough inside the limits for 96% of a vote
 PULL_SHARE = 0.03  # a suspect's pull is at most the square of this over the bad share
 MOST_PULL = 0.5  # of a suspect where one row can have a leaf: enough to find a real group
-FIRST_PULL_LASTS = 0.1  # summed learning rates for which suspects pull fully at the start
+FIRST_PULL_LASTS = 0.15  # summed learning rates for which suspects pull fully at the start
 LEAF_GROWTH = 60  # XGBoost's least leaf grows by this many rows per unit of bad share
 LEAF_GROWTH_FROM = 0.08  # bad share; fewer suspects may be rare categories, which need small leaves
 DEFAULT_LEAF = 4  # rows; a smallest leaf of this size shows that the user has set no limit
