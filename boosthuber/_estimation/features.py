@@ -49,7 +49,7 @@ def nudges_for(X: Any, size: float, fewest_values: int) -> Array:
 def nudged(X: Any, shifts: Array) -> Any:
     """Return the rows with a shift added to each column."""
     if not hasattr(X, "columns"):
-        return (X.toarray() if hasattr(X, "tocsr") else X) + shifts
+        return X + shifts
     moved = {name: X[name] + shift for name, shift in zip(X.columns, shifts, strict=True) if shift}
     if _is_polars(X):
         return X.with_columns(*moved.values())

@@ -89,35 +89,38 @@ class Judge(NamedTuple):
     def reconsidered(self, X: Any, labels: Array, first: Assessment) -> Assessment:
         """Clear the suspects that belong to a real group of rows."""
         seen, labels = Assessment(*map(np.copy, first)), labels.clip(-LARGEST_LABEL, LARGEST_LABEL)
-        suspects = np.flatnonzero(
-            (seen.log_odds > 0) & ~among(labels, self.noise.shape.placeholders)
-        )
+        doubted = (seen.log_odds > 0) & ~among(labels, self.noise.shape.placeholders)
         self._rank_point_masses(X, labels, seen)
-        if self.suspicion and len(suspects):
-            rows = suspects[self.suspicion.predict(take_rows(X, suspects)) > settings.ALL_SUSPECTS]
-            density, (predictions, widening, *_) = self.noise.good, seen.take(rows)
-            centres, widths = density.centres(predictions), density.widths_at(predictions, widening)
-            widening *= np.abs(density.standardised(labels[rows], centres, widths))
-            seen.widening[rows] = widening
-            seen.log_odds[rows] = self.noise.log_odds(labels[rows], predictions, widening)
+        self._clear_groups(X, labels, seen, np.flatnonzero(doubted))
+        # Only a label that good rows have too can belong on the other side of an edge.
+        usual = (self.quantiles.lowest <= labels) & (labels <= self.quantiles.highest)
+        self._clear_edges(X, labels, seen, np.flatnonzero(doubted & usual))
+        return seen
 
-        # A row just inside a segment can fall on the wrong side of a tree's edge. Its label is then
-        # one that good rows have too.
-        lowest, highest = self.quantiles.lowest, self.quantiles.highest
-        rows = suspects[(lowest <= labels[suspects]) & (labels[suspects] <= highest)]
-        few, labels, (before, widening, _, folds) = (
-            take_rows(X, rows),
-            labels[rows],
-            seen.take(rows),
-        )
-        for shifts in self.nudges if len(rows) else ():
+    def _clear_groups(self, X: Any, labels: Array, seen: Assessment, suspects: Array) -> None:
+        """Where nearly all rows are suspects, the noise is as wide as they are far."""
+        if not (self.suspicion and len(suspects)):
+            return
+        rows = suspects[self.suspicion.predict(take_rows(X, suspects)) > settings.ALL_SUSPECTS]
+        good, (predictions, widening, *_) = self.noise.good, seen.take(rows)
+        centres, widths = good.centres(predictions), good.widths_at(predictions, widening)
+        widening *= np.abs(good.standardised(labels[rows], centres, widths))
+        seen.widening[rows] = widening
+        seen.log_odds[rows] = self.noise.log_odds(labels[rows], predictions, widening)
+
+    def _clear_edges(self, X: Any, labels: Array, seen: Assessment, rows: Array) -> None:
+        """A row just inside a segment can fall on the wrong side of a tree's edge."""
+        if not len(rows):
+            return
+        few, labels = take_rows(X, rows), labels[rows]
+        before, widening, _, folds = seen.take(rows)
+        for shifts in self.nudges:
             predictions = predict_by_fold(self.models, nudged(few, shifts), folds)
             log_odds = self.noise.log_odds(labels, predictions, widening)
             good = settings.EDGE * np.abs(labels - predictions) < np.abs(labels - before)
             good &= log_odds < np.minimum(seen.log_odds[rows], 0)
             seen.predictions[rows[good]] = predictions[good]
             seen.log_odds[rows[good]] = log_odds[good]
-        return seen
 
     def _rank_point_masses(self, X: Any, labels: Array, seen: Assessment) -> None:
         """They are never called wrong, but one that nothing predicts is the more doubtful."""

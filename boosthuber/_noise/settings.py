@@ -16,7 +16,7 @@ ZERO_NEIGHBOURS = 0.5  # rows at the next grid value per zero, from which no gap
 POINT_MASS_SHARE = 0.05  # from which a value among continuous labels is a spike, like a list price
 GRADE_SHARE = 0.05  # from which a value on a grid is one of its ordinary grades
 RARE_GRADE_SHARE = 0.004  # the same for a value that adjoins a grade, like half a star
-CAP_SHARE = 0.01  # the same for the lowest and the highest label
+CAP_SHARE = 0.01  # from which the lowest or the highest label is a floor or a cap
 NEIGHBOURHOOD = 0.3  # of a value's distance from the median: where its neighbours are counted
 CUT_OFF = 0.25  # neighbours per repeat below which it is a placeholder; a cap has 0.7 or more
 LARGEST_REPEAT = 0.08  # share; a larger one counts as this, or a low cap would look cut off
@@ -24,7 +24,7 @@ HEAVIEST_ROW = 0.01  # of the rows: one row is one observation of the noise, wha
 
 # Good labels
 LIGHT_TAIL, HEAVY_TAIL = 8, 4  # degrees of freedom: near-Gaussian noise, and that of real tables
-LOG_TAIL = 8  # the same on the log scale, where real tables' tails are a little lighter
+LOG_TAIL = 8  # the same on the log scale, which takes in the long tails itself
 LOG_BEND = 0.5  # of the labels' 10% quantile; below it the log scale turns linear, to take zeros
 GRID_WIDTH = 0.8  # grid steps; ties would otherwise shrink the noise to nothing
 QUIETEST_BIN = 0.08  # of the average width, since a bin that the trees have memorised has none

@@ -1,7 +1,7 @@
 """The table that a comparison or an audit runs on, and the two that are built in."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -69,10 +69,6 @@ class Dataset:
         if self.text_at is None:
             return {self.target: [str(label) for label in self.y[rows]]}
         return self.text_at(self.places[rows])
-
-    def without_text(self) -> "Dataset":
-        """Return a copy that is cheap to send to another process."""
-        return replace(self, text_at=None)
 
     def time_text(self, time: float) -> str:
         """Return a value of `time` as the user would write it."""
