@@ -23,4 +23,4 @@ def test_cells_keep_their_accuracy(booster, cell):
 
 @pytest.mark.parametrize("name", MECHANISMS)
 def test_each_mechanism_earns_its_place(name):
-    assert harm(name) > (1.01 if name == "allowance for overfitting" else 1.05)
+    assert harm(name) > 1.05
