@@ -178,7 +178,7 @@ def choice_of_delta() -> None:
 
     shares, table = np.array([0, 0.02, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.3]), []
     rules = {f"α = {a}": Huber(alpha=a) for a in (0.5, 0.7, 0.9)}
-    rules |= {"1.345 × MAD / 0.6745": Huber(), "1.345 × sd": _delta_from_the_sd}
+    rules |= {"the default δ": Huber(), "1.345 × sd": _delta_from_the_sd}
     for name, objective in rules.items():
         curve = errors((objective, share) for share in shares)
         by_rule.semilogy(100 * shares, curve, label=name)
