@@ -174,7 +174,7 @@ def test_parquet_types_are_believed(tmp_path):
 
 def read_as_the_command_does(path, *options):
     words = ["compare", str(path), "--target", "price", *options]
-    return cli._read(cli._parser().parse_args(cli._with_negative_values(words)), None, 0)
+    return cli._read(cli._parser().parse_args(cli._with_negative_values(words)))
 
 
 def day(text):

@@ -76,7 +76,7 @@ class NoiseFitter:
         widened = 1.0 if widening is None else widening.take(places)
         rows = _Rows(places, bins, labels, label_bins, self._spans.take(places), widened)
         if earlier is None:
-            families = [family] if family else families_for(rows.labels)
+            families = [family] if family else families_for(rows.labels, bins.counts)
             starts = [(each, self._guess, self._first_trust) for each in families]
         else:
             starts = [(c.model.good.family, c.model.bad, c.trust) for c in earlier]

@@ -32,13 +32,16 @@ class Family(NamedTuple):
         return hypot(values, self.bend) if self.bend else 1.0
 
 
-def families_for(labels: Array) -> list[Family]:
+def families_for(labels: Array, counts: Array) -> list[Family]:
     families = [Family(settings.LIGHT_TAIL, False), Family(settings.HEAVY_TAIL, True)]
-    sizes = np.sort(np.abs(labels[labels != 0]))
-    if len(sizes) and settings.LOG_BEND:
+    if labels.any() and settings.LOG_BEND:
+        sizes = np.abs(labels[labels != 0])
+        order = sizes.argsort()
+        below = counts[labels != 0][order].cumsum()
+        low, median = sizes[order[below.searchsorted(below[-1] / np.array([10, 2]), "right")]]
         # Labels of both signs are real near zero, so the scale must stay linear further out.
-        signed = np.count_nonzero(labels < 0) > settings.END_SHARE * len(labels)
-        bend = sizes[len(sizes) // 2] if signed else settings.LOG_BEND * sizes[len(sizes) // 10]
+        signed = counts[labels < 0].sum() > settings.END_SHARE * counts.sum()
+        bend = median if signed else settings.LOG_BEND * low
         families.append(Family(settings.LOG_TAIL, True, float(bend)))
     return families
 

@@ -54,7 +54,7 @@ FAMILY_INTERVAL = 3  # refreshes between two choices of the family, which costs 
 # Training
 DELTA = 2.2  # local standard deviations; wide, because bad labels are dealt with by their votes
 TIE_POWER = 2.5  # δ shrinks by (1 - the commonest label's share) to this power, to hit the ties
-LEAST_DELTA = 0.2  # local standard deviations; below it the trees learn too slowly
+LEAST_DELTA = 0.17  # local standard deviations; below it the trees learn too slowly
 TILT = 1.1  # times the residuals' skew: the difference of the sides' δ that aims at the median
 MOST_TILT = 0.9  # leaves the short side a δ
 SKEW_REACH = 2  # standard deviations, as far as δ reaches

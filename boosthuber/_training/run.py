@@ -26,7 +26,7 @@ from boosthuber._utilities.arrays import Array, Rows
 from boosthuber._utilities.communicator import Communicator
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
-_FAR = 4  # standard deviations, beyond which a δ-based fit reports a row as bad
+_FAR = 6  # standard deviations, beyond which a δ-based fit reports a row as bad
 _HEAVY_WEIGHT = 10  # a mean weight from which the booster's regularisers start to lose their hold
 _ROUNDS_TO_ACCELERATE = 3  # before which a far group has not shown itself by its moves
 # Progress counts the first rate until the real one is known, and no more than the second: far
