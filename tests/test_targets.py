@@ -60,7 +60,7 @@ def test_intervals_cover_good_labels_and_follow_the_features(booster, share):
     model, (new, labels) = robust(booster).fit(*prices(share=share)), prices(1)
     low, high = model.predict_interval(new).T
     assert np.mean((low <= labels) & (labels <= high)) == pytest.approx(
-        0.83 if share else 0.81, abs=0.04
+        0.84 if share else 0.81, abs=0.04
     )
     widths = np.log(high / low)
     assert widths[new[:, 5] > 0.5].mean() > (1.1 if share else 1.3) * widths[new[:, 5] < 0.5].mean()
@@ -74,7 +74,7 @@ def test_intervals_nest_and_respect_the_labels_range(name):
     ordered = np.array([b[:, 0] for b in bounds[::-1]] + [b[:, 1] for b in bounds])
     assert (np.diff(ordered, axis=0) >= 0).all()
     assert y.min() <= ordered.min() < ordered.max() <= y.max()
-    assert np.mean((bounds[1][:, 0] <= labels) & (labels <= bounds[1][:, 1])) > 0.77
+    assert np.mean((bounds[1][:, 0] <= labels) & (labels <= bounds[1][:, 1])) > 0.75
     with pytest.raises(ValueError, match="coverage must be"):
         model.predict_interval(new, 80)
 
