@@ -94,6 +94,8 @@ def test_booster_in_any_units(booster, scale, shift):
 
 @pytest.mark.parametrize("source", ["bare", "identity", "log"])
 def test_refit_keeps_the_offset(source):
+    if source == "log" and lgb.__version__.startswith("4.6"):
+        pytest.skip("under a log link, refit needs LightGBM 4.7")
     rows, labels = standard(3, 5000, rows=3000)
     rows, labels = rows[150:], labels[150:]
     if source == "bare":

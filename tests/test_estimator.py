@@ -31,7 +31,7 @@ def test_fails_no_scikit_learn_check_that_the_booster_passes(booster):
 
 @pytest.mark.parametrize("loss", [*OBJECTIVES, Huber(alpha=0.8)], ids=str)
 def test_every_loss(booster, loss):
-    model = robust(booster, loss=loss).fit(*standard(5e4, 3e5))
+    model = robust(booster, loss=loss, link="identity").fit(*standard(5e4, 3e5))
     assert error(model.predict, 5e4, 3e5) < 0.15
     assert model.scale_ == pytest.approx(0.45 * 5e4, rel=0.5)
     scale, share = model.history_["scale"], model.history_["bad_share"]
