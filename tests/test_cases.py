@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from problems import ALL, error, features, standard, wrapper
+from problems import ALL, XGBOOST_VERSION, error, features, standard, wrapper
 
 from boosthuber import AutoRobust, Cauchy, Huber, LogCosh, PseudoHuber, Tukey
 
@@ -20,6 +20,12 @@ TEXTBOOK = [Huber(hessian=mode) for mode in ("constant", "irls", "exact")]
 def standard_error(booster, objective, scale=1.0, shift=0.0, seed=1, **params):
     model = wrapper(booster, objective, **params).fit(*standard(scale, shift, seed=seed))
     return error(model.predict, scale, shift)
+
+
+def tiny_slack(booster, objective, scale):
+    """Before XGBoost 3.5, tiny labels cost the regularisers, on which AutoRobust leans most."""
+    has_bar = booster == "xgboost" and XGBOOST_VERSION < (3, 5)
+    return 1.4 if has_bar and scale < 1 and objective == AutoRobust() else None
 
 
 def corner(booster, objective, inside, outside):
@@ -41,13 +47,15 @@ def test_standard_problem(booster, kind):
 def test_units_and_offset(booster, kind, scale, shift):
     # Tiny labels cost XGBoost its regularisers, which the smooth losses feel most.
     slack = 1.15 if scale >= 1 else 1.35 if kind in (PseudoHuber, LogCosh) else 1.25
+    slack = tiny_slack(booster, kind(), scale) or slack
     assert standard_error(booster, kind(), scale, shift) <= slack * standard_error(booster, kind())
 
 
 @main_objectives
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e-3, 0), (1e-4, -0.01), (1e10, -1e12)])
 def test_extreme_units(booster, objective, scale, shift):
-    assert standard_error(booster, objective, scale, shift) <= 1.25 * standard_error(
+    slack = tiny_slack(booster, objective, scale) or 1.25
+    assert standard_error(booster, objective, scale, shift) <= slack * standard_error(
         booster, objective
     )
 
