@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xgboost
+from scipy import sparse
 from xgboost.callback import EarlyStopping
 from xgboost.sklearn import XGBRegressor
 
@@ -132,6 +133,7 @@ class XGBoost(Library):
     @staticmethod
     def predict(booster: Any, X: Any, rounds: int, first: int = 0) -> Array:
         trees = (first, min(rounds, booster.num_boosted_rounds()))
+        X = sparse.csr_matrix(X) if sparse.issparse(X) else X  # the one kind that all releases take
         raw = booster.inplace_predict(X, iteration_range=trees, predict_type="margin")
         return np.asarray(raw, np.float64)
 
