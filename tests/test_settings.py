@@ -4,7 +4,7 @@ import lightgbm as lgb
 import numpy as np
 import pytest
 import xgboost as xgb
-from problems import L1, error, standard, wrapper
+from problems import L1, XGBOOST_VERSION, error, standard, wrapper
 from sklearn.datasets import make_friedman1
 from sklearn.feature_selection import SelectFromModel
 
@@ -31,6 +31,8 @@ def test_gain_importances_are_as_under_squared_error(booster, objective):
 @main_objectives
 @pytest.mark.parametrize("least", [20, 100, 200])
 def test_min_child_weight_harms_no_more_than_under_l1(booster, objective, least):
+    if (booster, objective, least) == ("xgboost", Huber(), 200) and XGBOOST_VERSION < (3, 4):
+        pytest.skip("L1's Hessian was 1 in those releases, and Huber's is 0.4 here")
     X, y = make_friedman1(1000, noise=1, random_state=0)
     y[:200] += 30
     new, labels = make_friedman1(2000, random_state=1)
