@@ -29,7 +29,10 @@ def _whole_rows(X: Any) -> Any:
 
 
 def _column(values: Any, name: str, read: Callable[[Any], Array], dtype: Any = np.float64) -> Any:
-    """Return `read` of each partition that has rows, as one persisted array."""
+    """Return `read` of each partition that has rows, as one array.
+
+    It is not persisted: a lazy result built on it would outlive the workers' copy.
+    """
     if not dask.is_dask_collection(values):
         raise ValueError(f"{name} must be a Dask array or series, got {type(values).__name__}")
     if values.ndim != 1:
@@ -43,7 +46,7 @@ def _column(values: Any, name: str, read: Callable[[Any], Array], dtype: Any = n
         for piece, size in zip(pieces, sizes, strict=True)
         if size
     ]
-    return da.concatenate(converted).persist()
+    return da.concatenate(converted)
 
 
 def _floats(values: Any) -> Array:
