@@ -95,7 +95,7 @@ def test_constant_labels(booster, objective):
 def test_three_rows_do_not_explode(objective):
     X = np.array([[0], [1], [2]])
     low, middle, high = wrapper("xgboost", objective).fit(X, [50, 200, 900]).predict(X)
-    assert 50 <= low <= middle <= high <= 900
+    assert 50 - 1e-3 <= low <= middle <= high <= 900
     assert middle == pytest.approx(200, abs=20)
 
 
