@@ -1,0 +1,1 @@
+"""The wide suite: how often a default fails on a real table, and how badly."""

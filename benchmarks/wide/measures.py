@@ -1,0 +1,117 @@
+"""One task's figures, by section. Errors are ours over the built-in's."""
+
+import warnings
+from functools import cache, partial
+
+import numpy as np
+from sklearn.metrics import average_precision_score, f1_score, mean_pinball_loss
+
+import boosthuber
+from benchmarks.accuracy import COVERAGE, interval_score
+from benchmarks.wide import built_ins
+from benchmarks.wide.built_ins import BARE_ROUNDS, L2, cached, wrapper
+from benchmarks.wide.tasks import Split, Task, prepare
+from boosthuber._boosters.library import BuiltIn
+
+# Of the labels' spread, added to both errors, since a target that the features give away has none.
+FLOOR, INTERVAL_FLOOR = 0.02, 0.1
+QUANTILE = 0.95
+
+
+class Measures:
+    def __init__(self, split: Split, booster: str) -> None:
+        self.split, self.booster = split, booster
+        self.fitted = cache(self._fitted)
+
+    def _fitted(self, state: str, target: str | float) -> boosthuber.RobustBoostRegressor:
+        model = boosthuber.RobustBoostRegressor(wrapper(self.booster), target=target)
+        return model.fit(self.split.X, getattr(self.split, state))
+
+    def _theirs(self, function, state: str, *more: object) -> np.ndarray:
+        split = self.split
+        return cached(function, self.booster, split.X, getattr(split, state), split.X_test, *more)
+
+    def _ratio(self, error, ours: np.ndarray, theirs: np.ndarray, floor: float = FLOOR) -> float:
+        floor *= self.split.spread
+        return float((error(ours) + floor) / (error(theirs) + floor))
+
+    def _mae(self, predictions: np.ndarray) -> float:
+        return np.abs(predictions - self.split.y_test).mean()
+
+    def _rmse(self, predictions: np.ndarray) -> float:
+        return np.sqrt(np.mean((predictions - self.split.y_test) ** 2))
+
+    def labels(self, state: str) -> dict[str, float]:
+        X, true, y = self.split.X, self.split.clean, getattr(self.split, state)
+        # In LightGBM the audit runs as users call it, with its own settings.
+        found = boosthuber.audit(
+            X, y, estimator=wrapper(self.booster) if self.booster == "xgboost" else None
+        )
+        model = self.fitted(state, "mean")
+        figures = {"total": (model.predict(X).mean() - true.mean()) / np.abs(true).mean()}
+        if state == "clean":
+            return figures | {
+                "flagged": found.wrong.mean(),
+                "estimator flagged": model.outliers_.mean(),
+            }
+        bad = y != true  # a slip leaves a zero as it is
+        residuals = cached(built_ins.residual_sizes, self.booster, X, y)
+        return figures | {
+            "F1": f1_score(bad, found.wrong),
+            "estimator F1": f1_score(bad, model.outliers_),
+            "precision": average_precision_score(bad, found.score),
+            "residual precision": average_precision_score(bad, residuals),
+        }
+
+    def objectives(self, state: str) -> dict[str, float]:
+        X, y, theirs = (
+            self.split.X,
+            getattr(self.split, state),
+            self._theirs(built_ins.bare_l1, state),
+        )
+        models = {
+            repr(objective): wrapper(self.booster, objective, BARE_ROUNDS).fit(X, y)
+            for objective in (boosthuber.AutoRobust(), boosthuber.Huber())
+        }
+        return {
+            name: self._ratio(self._mae, model.predict(self.split.X_test), theirs)
+            for name, model in models.items()
+        }
+
+    def estimator(self, state: str) -> dict[str, float]:
+        """The built-in means and quantiles get clean labels, since dirty ones break them."""
+        new, y = self.split.X_test, self.split.y_test
+        typical, mean, quantile = (self.fitted(state, t) for t in ("typical", "mean", QUANTILE))
+        built_in = partial(self._theirs, built_ins.refitted, "clean")
+        ends = [built_in(BuiltIn("quantile", (1 + side * COVERAGE) / 2)) for side in (-1, 1)]
+        low, high = typical.predict_interval(new, 0.95).T
+        return {
+            "typical": self._ratio(
+                self._mae, typical.predict(new), self._theirs(built_ins.expert, state)
+            ),
+            "mean": self._ratio(self._rmse, mean.predict(new), built_in(L2)),
+            "quantile": self._ratio(
+                partial(mean_pinball_loss, y, alpha=QUANTILE),
+                quantile.predict(new),
+                built_in(BuiltIn("quantile", QUANTILE)),
+            ),
+            "interval": self._ratio(
+                partial(interval_score, labels=y),
+                typical.predict_interval(new, COVERAGE),
+                np.column_stack(ends),
+                INTERVAL_FLOOR,
+            ),
+            "coverage": np.mean((low <= y) & (y <= high)),
+        }
+
+
+def measure(task: Task, booster: str, sections: list[str]) -> dict[str, object]:
+    measures = Measures(prepare(task), booster)
+    figures = {"task": task.name, "part": task.part, "booster": booster}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # about zeros, ids and labels set aside
+        for section in sections:
+            for state in ("clean", "dirty"):
+                found = getattr(measures, section)(state)
+                figures |= {f"{state} {name}": value for name, value in found.items()}
+    return figures
