@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from boosthuber._boosters.export import make_portable
-from boosthuber._version_1 import register_modules
+from boosthuber._storage.version_1 import register_modules
 from boosthuber.linear import fit_linear
 from boosthuber.objectives import (
     AutoRobust,

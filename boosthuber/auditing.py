@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boosthuber._audit.examination import FEWEST_ROWS, Examination, examine
-from boosthuber._audit.reasons import REASONS
+from boosthuber._labels.reasons import REASONS
 from boosthuber._reports import cautions, html, terminal
 from boosthuber._reports.outputs import write_text
 from boosthuber._tables.datasets import Dataset
@@ -30,7 +30,7 @@ class Audit:
 
     Attributes:
         wrong: a mask of the labels that are probably wrong.
-        score: the log of the odds that the label is wrong.
+        score: above 0 for those; it grows with the log of the label's distance.
         expected: the typical good label, from models that have not seen the row.
         low: the lower end of the range that holds 95% of good labels.
         high: its upper end.

@@ -17,13 +17,12 @@ from boosthuber._boosters.library import Library
 from boosthuber._boosters.registry import library_named, library_of
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.features import categories_of, with_categories
-from boosthuber._estimation.fitting import Fitting
-from boosthuber._estimation.judge import Judge
-from boosthuber._estimation.state import from_plain, to_plain
-from boosthuber._estimation.trainer import Trainer, Trees
+from boosthuber._estimation.trainer import Trainer
 from boosthuber._formulas.links import Link
+from boosthuber._labels.detector import Detector
+from boosthuber._storage.state import from_plain, to_plain
+from boosthuber._targets.fitting import Fitting
 from boosthuber._utilities.arrays import Array
-from boosthuber._version_1 import migrated_estimator
 from boosthuber.objectives import OBJECTIVES, DeltaObjective, Huber, Objective
 
 _PATIENCE = 50
@@ -62,6 +61,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         target: "typical"; "mean" for the mean of the good labels, whose totals add up; or a
             number in (0, 1) for that quantile of the good labels.
         link: "identity", "log", or "auto" for whichever validates better.
+        outliers: which flagged labels are set aside. "auto" is those with a named cause: a code,
+            a slip by a power of ten, or a lone label ten times beyond all others. "drop" is all
+            of them, and "keep" none.
         max_iter: the most rounds. By default the estimator's `n_estimators`, and for the default
             estimator 1000 with early stopping and 100 without.
         early_stopping: True, False, or "auto", which stops early when `X_val` is given or there
@@ -85,7 +87,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     >>> rng = np.random.default_rng(0)
     >>> X = rng.uniform(size=(1000, 2))
     >>> y = 10 * X[:, 0] + rng.normal(0, 0.1, 1000)
-    >>> y[7] = 9999
+    >>> y[7] = 30
     >>> RobustBoostRegressor().fit(X, y).outliers_.nonzero()[0].tolist()
     [7]
     """
@@ -99,6 +101,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         alpha: float | None = None,
         target: str | float = "typical",
         link: str = "auto",
+        outliers: str = "auto",
         max_iter: int | None = None,
         early_stopping: bool | str = "auto",
         validation_fraction: float = 0.15,
@@ -112,6 +115,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.alpha = alpha
         self.target = target
         self.link = link
+        self.outliers = outliers
         self.max_iter = max_iter
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
@@ -176,18 +180,21 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             objective,
             self.target if isinstance(self.target, str) else float(self.target),
             "identity" if getattr(objective, "delta", None) else self.link,
+            self.outliers,
             holdout=self.validation_fraction if stops else None,
             callbacks=[*library.callbacks, *(callbacks or ())],
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
         ).fit(data, validation if stops else None)
 
         self._trees, self.validation_score_, _ = fitted.trained
-        self._judge: Any = fitted.judge
+        self._detector: Any = fitted.detector
         self.outliers_, self.scale_, self.history_ = fitted.outliers, fitted.scale, fitted.history
         self.do_early_stopping_, self.n_iter_ = stops, self._trees.rounds
         self.link_ = "log" if self._trees.link.log else "identity"
         self.dropped_share_ = fitted.dropped_share
         self.booster_ = self._trees.export()
+        if fitted.notice:
+            warnings.warn(fitted.notice, UserWarning, stacklevel=2)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -200,17 +207,23 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if not (isinstance(coverage, Real) and 0 < coverage < 1):
             raise ValueError(f"coverage must be a number in (0, 1), such as 0.8; got {coverage!r}")
-        if not isinstance(self._judge, Judge):
+        if not isinstance(self._detector, Detector):
             raise ValueError("this model was saved by boosthuber 0.1; fit it again for intervals")
-        bounds = partial(self._judge.quantiles_for, shares=[(1 - coverage) / 2, (1 + coverage) / 2])
+        bounds = partial(
+            self._detector.quantiles_for, shares=[(1 - coverage) / 2, (1 + coverage) / 2]
+        )
         return _columns_for(_is_dask(X)).map_rows(bounds, self._features(X), width=2)
 
-    def outlier_score(self, X: Any, y: ArrayLike) -> Any:
-        """Return the log of the odds that each row's label is wrong; above 0, it probably is."""
+    def outlier_score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
+        """Return a score that grows with each label's distance. Above 0, it is probably wrong.
+
+        If the weights told the noise in `fit`, rows without one are judged as light rows.
+        """
         check_is_fitted(self)
         columns = _columns_for(_is_dask(X))
-        data = columns.read(self._features(X), y, None)
-        return columns.map_rows(self._judge.log_odds, data.X, data.y)
+        return columns.map_rows(
+            self._detector.score, *columns.read(self._features(X), y, sample_weight)[:3]
+        )
 
     @property
     def feature_importances_(self) -> Array:
@@ -224,9 +237,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return to_plain(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(
-            from_plain(state) if "format" in state else migrated_estimator(state, Trees)
-        )
+        super().__setstate__(from_plain(state))
 
     def _features(self, X: Any, reset: bool = False) -> Any:
         """Check the columns and note their names. Frames keep their column types."""
@@ -263,6 +274,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         named = self.target in ("typical", "mean")
         require("target", named or quantile, '"typical", "mean" or a quantile in (0, 1)')
         require("link", self.link in ("auto", "identity", "log"), '"auto", "identity" or "log"')
+        require("outliers", self.outliers in ("auto", "drop", "keep"), '"auto", "drop" or "keep"')
         known = isinstance(self.loss, Objective) or self.loss in list(OBJECTIVES)
         require("loss", known, f"an objective or one of {', '.join(OBJECTIVES)}")
         require("early_stopping", self.early_stopping in (True, False, "auto"), 'a bool or "auto"')

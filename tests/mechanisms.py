@@ -10,7 +10,6 @@ import numpy as np
 from problems import features, robust, truth, wrapper
 from shapes import draw, shape, signal
 
-import boosthuber
 from boosthuber import AutoRobust, Huber
 from boosthuber._comparison.corruptions import corrupt
 from boosthuber._noise import settings
@@ -71,8 +70,8 @@ def bad_share_of_prices(sigma):
     return bad_share(X, np.exp(0.2 * s + sigma * noise))
 
 
-def flagged(name):
-    return 1 + boosthuber.audit(*shape(name)[:2]).wrong.sum()
+def bad_share_of_counts():
+    return bad_share(*shape("low_counts")[:2])
 
 
 def noise_that_grows():
@@ -104,7 +103,7 @@ class Mechanism(NamedTuple):
 MECHANISMS = {
     "votes": Mechanism({"MAX_BAD_SHARE": 1e-200}, partial(with_faults, "lightgbm", "shift", 0.3)),
     "log scale for the noise": Mechanism({"LOG_BEND": 0}, partial(bad_share_of_prices, 1.2)),
-    "grids": Mechanism({"GRID_COVERAGE": 2}, partial(flagged, "low_counts")),
+    "grids": Mechanism({"GRID_COVERAGE": 2}, bad_share_of_counts),
     "weights by noise": Mechanism(
         {"WEIGHT_POWER": 0}, noise_that_grows),
     "full weight for far bins": Mechanism(
@@ -122,9 +121,6 @@ MECHANISMS = {
         {"LEAF_GROWTH": 0}, partial(with_faults, "xgboost", "shift", 0.3)),
     "Huber's narrowing": Mechanism(
         {"HUBER_NARROWING": 0}, partial(with_faults, "xgboost", "shift", 0.2, Huber()), False),
-    "noise by the features": Mechanism(
-        {"DIFFICULTY": 0}, partial(flagged, "noise_by_feature"), False),
-    "nudged features": Mechanism({"NUDGES": 0}, partial(flagged, "segment"), False),
 }
 # fmt: on
 

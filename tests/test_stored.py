@@ -10,6 +10,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 from problems import predictor, robust, standard, wrapper
@@ -17,7 +18,8 @@ from problems import predictor, robust, standard, wrapper
 from boosthuber import AutoRobust, Huber, Tukey
 
 FOLDER = Path(__file__).with_name("stored")
-versions = pytest.mark.parametrize("version", [1, 2])
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*old encoding for string category")
+versions = pytest.mark.parametrize("version", [1, 2, 3])
 
 
 @cache
@@ -39,24 +41,49 @@ def saved_again(value):
     return PublicOnly(io.BytesIO(pickle.dumps(value))).load()
 
 
-@versions
-@pytest.mark.parametrize("variant", ["typical", "mean", "tied"])
-def test_estimators(version, booster, variant):
+VARIANTS = ["typical", "mean", "tied", "log", "grid", "zeros", "categories", "sampled"]
+
+
+def spoil_constants(monkeypatch):
+    """Only the stored numbers are left to judge with."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("boosthuber._labels", "boosthuber._noise")):
+            for constant, value in list(vars(module).items()):
+                if constant.isupper() and isinstance(value, int | float | np.ndarray):
+                    monkeypatch.setattr(module, constant, value * 7 + 3)
+
+
+@pytest.mark.parametrize(
+    ("version", "variant"),
+    [(v, name) for v in (1, 2, 3) for name in (VARIANTS if v > 1 else VARIANTS[:3])],
+)
+def test_estimators(version, booster, variant, monkeypatch):
     entry = stored(version)[f"{booster} {variant}"]
     X, y = entry["X"], entry["y"]
+    if isinstance(X, dict):
+        X = pd.DataFrame(X).astype({"shop": "category"})
+    spoil_constants(monkeypatch)
     for model in (entry["model"], saved_again(entry["model"])):
         assert_allclose(model.predict(X), entry["predictions"], rtol=1e-6)
         assert_allclose(predictor(model.booster_)(X), entry["predictions"], rtol=1e-5, atol=1e-3)
-        assert_allclose(model.outlier_score(X, y), entry["scores"], atol=1e-3, rtol=1e-5)
-        assert_equal(
-            {name: getattr(model, name) for name in entry["attributes"]}, entry["attributes"]
-        )
-        assert model.feature_importances_.argmax() == (variant == "tied")
+        attributes = dict(entry["attributes"])
+        if (gains := attributes.pop("feature_importances_", None)) is not None:
+            assert_allclose(model.feature_importances_, gains, rtol=1e-5)
+        assert_equal({name: getattr(model, name) for name in attributes}, attributes)
+        assert model.outliers == "auto"
+        scores = model.outlier_score(X, y)
+        if version == 2:  # its judge is converted
+            assert np.sum((scores > 0) != (entry["scores"] > 0)) <= 2
+            assert (model.outlier_score(X, y + 1000 * y.max()) > 0).all()
+        else:
+            assert_allclose(scores, entry["scores"], atol=1e-3, rtol=1e-5)
         if version == 1:
+            assert model.feature_importances_.argmax() == (variant == "tied")
             with pytest.raises(ValueError, match="fit it again"):
                 model.predict_interval(X)
         else:
             assert_allclose(model.predict_interval(X), entry["intervals"], rtol=1e-6)
+            assert_allclose(model.predict_interval(X, 0.99), entry["wide intervals"], rtol=1e-6)
 
 
 @versions

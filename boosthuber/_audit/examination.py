@@ -1,4 +1,4 @@
-"""Every row of a table before the estimator's judge."""
+"""Every row of a table with its score, range, reason and repair."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -7,23 +7,21 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from boosthuber._audit.findings import findings
-from boosthuber._audit.reasons import diagnose
 from boosthuber._boosters.registry import library_of, wrapper_class
 from boosthuber._estimation.data import Data, InMemory
-from boosthuber._estimation.judge import Assessment, Judge
-from boosthuber._estimation.judging import Scout, fit_judge, with_suspicion
-from boosthuber._noise import settings
-from boosthuber._noise.shape import among
+from boosthuber._labels.assessment import CENTRE, CHUNK, SCORE, assess
+from boosthuber._labels.detector import Detector, Expected
+from boosthuber._labels.reasons import ABOVE, factors_of
 from boosthuber._tables.datasets import Dataset, InputError
-from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.arrays import Array, blocks
 
 FEWEST_ROWS = 30  # with fewer, too little is known of the noise to accuse any label
 SAMPLE_SIZE = 200_000  # rows on which the models are trained
 COVERAGE = 0.95  # of good labels, by the expected range
 _MAX_ROUNDS = 600  # at a learning rate of 0.1
-_CHUNK = 250_000  # rows, whose temporary arrays take some tens of megabytes
 _ROWS_PER_LEAF_ROW, _LEAF_ROWS = 100, (5, 20)  # a small table's rare kinds need small leaves
-_RUN_WINDOW, _RUN_SHARE = 61, 0.12  # rows in time order, and the share of faults that marks a run
+_RUN_WINDOW = 61  # rows in time order
+_RUN_SHARE, _RUN_EXCESS = 0.12, 3  # of faults there, and times their usual share, that mark a run
 _LEAST_ZERO_CHANCE = 2  # times the zeros' share: from there on, the features predict them
 
 # (items, their number, a description) -> the same items
@@ -34,7 +32,7 @@ class Examination(NamedTuple):
     """An entry for each row of the `Dataset`."""
 
     score: Array
-    """The log of the odds that the label is wrong."""
+    """Above 0, the label is probably wrong."""
     expected: Array
     low: Array
     high: Array
@@ -66,55 +64,50 @@ def examine(
     progress = progress or _quiet
     rows = Data(data.X, data.y, data.weights, data.groups, data.time)
     library = library_of(_default_trees(len(data.y), threads) if estimator is None else estimator)
-    sample = InMemory().sample(rows, SAMPLE_SIZE, seed)
-    if len(sample.y) < FEWEST_ROWS:
-        raise InputError(
-            f"an audit needs at least {FEWEST_ROWS} rows with weight, got {len(sample.y)}"
-        )
-    scout = Scout.of(library, library.rounds or _MAX_ROUNDS, sample, seed)
-    (judged,) = progress((fit_judge(scout, link) for _ in range(1)), 1, "Training models")
-
-    chunks = [slice(first, first + _CHUNK) for first in range(0, len(data.y), _CHUNK)]
-    seen = judged.assessment
-    if len(sample.y) < len(data.y):
-        seen = Assessment(*(np.empty(len(data.y), column.dtype) for column in seen))
-        for chunk in progress(chunks, len(chunks), "Scoring rows"):
-            part = judged.judge.assess(data.X[chunk], data.y[chunk])
-            for column, values in zip(seen, part, strict=True):
-                column[chunk] = values
-    judge = with_suspicion(scout, judged, rows, seen.log_odds > 0, seed)
-    if judge.suspicion:
-        seen = judge.reconsidered(data.X, data.y, seen)
-
+    if (weighted := np.count_nonzero(rows.counts)) < FEWEST_ROWS:
+        raise InputError(f"an audit needs at least {FEWEST_ROWS} rows with weight, got {weighted}")
+    library = library.with_categories([feature.kind == "text" for feature in data.features])
+    rounds = library.rounds or _MAX_ROUNDS
+    (found,) = progress(
+        (
+            assess(rows, InMemory(), library, rounds, sample_size=SAMPLE_SIZE, link=link, seed=seed)
+            for _ in range(1)
+        ),
+        1,
+        "Training models",
+    )
+    detector, measured = found.calibrated("drop"), found.verdicts.measurements
     low, expected, high = ranges = np.empty((3, len(data.y)))
-    for chunk in chunks:
-        shares = [(1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2]
-        ranges[:, chunk] = judge.quantiles_for(data.X[chunk], shares, seen.take(chunk)).T
+    shares = [(1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2]
+    for chunk in blocks(len(data.y), CHUNK):
+        seen = Expected(*measured[chunk, :CENTRE].T)
+        ranges[:, chunk] = detector.quantiles_for(data.X[chunk], shares, seen).T
+
+    scores, reasons = measured[:, SCORE].copy(), found.verdicts.reasons
     if data.time is not None:
-        sides = (data.y > high) * 1 - (data.y < low)
-        sides *= judge.noise.shape.continuous(data.y) & ~among(data.y, judge.noise.shape.grades)
-        seen = seen._replace(log_odds=_given_neighbours(seen.log_odds, sides, data.time))
-    wrong = np.flatnonzero(seen.log_odds > 0)
-    codes, suggested = np.zeros(len(data.y), np.uint8), data.y.copy()
-    good_labels = np.random.default_rng(seed).permutation(sample.y[judged.assessment.log_odds <= 0])
-    for first in range(0, len(wrong), _CHUNK):
-        some = wrong[first : first + _CHUNK]
-        codes[some], repairs = diagnose(judge.noise, data.y[some], seen.take(some), good_labels)
-        suggested[some] = np.where(np.isnan(repairs), expected[some], repairs)
-    told = findings(data, codes, expected, _doubtful_zero_share(judge, scout.rows))
-    return Examination(seen.log_odds, expected, low, high, codes, suggested, told)
+        sides = ((data.y > high) * 1 - (data.y < low)) * ~detector.values.are_real(data.y)
+        scores = _given_neighbours(scores, sides, data.time)
+        reasons = np.where((scores > 0) & (reasons == 0), ABOVE + (sides < 0), reasons)
+
+    suggested, factors = np.where(reasons, expected, data.y), factors_of(reasons)
+    known = np.flatnonzero(factors != 1)
+    # Through text, so that 16.3 / 0.1 comes out as the 163 that was meant.
+    suggested[known] = [float(f"{x:.14g}") for x in data.y[known] / factors[known]]
+    zeros = _doubtful_zero_share(detector, found.pilot.rows)
+    told = findings(data, reasons, expected, detector.categories, zeros)
+    return Examination(scores, expected, low, high, reasons, suggested, told)
 
 
-def _given_neighbours(log_odds: Array, sides: Array, time: Array) -> Array:
-    """Raise the odds of a label outside its range, amid a run of faults to the same side."""
-    order, log_odds = time.argsort(kind="stable"), log_odds.copy()
+def _given_neighbours(scores: Array, sides: Array, time: Array) -> Array:
+    """Raise the score of a label outside its range, amid a run of faults to the same side."""
+    order, scores = time.argsort(kind="stable"), scores.copy()
     for side in (-1, 1):
         outside = sides[order] == side
-        faults = outside & (log_odds[order] > 0)
+        faults = outside & (scores[order] > 0)
         nearby = uniform_filter1d(faults.astype(np.float32), _RUN_WINDOW)
-        rows = outside & (nearby > max(_RUN_SHARE, settings.RUN_EXCESS * faults.mean()))
-        log_odds[order[rows]] += np.log(nearby[rows] / faults.mean())
-    return log_odds
+        rows = outside & (nearby > max(_RUN_SHARE, _RUN_EXCESS * faults.mean()))
+        scores[order[rows]] += np.log(nearby[rows] / faults.mean())
+    return scores
 
 
 def _default_trees(rows: int, threads: int | None) -> Any:
@@ -124,13 +117,13 @@ def _default_trees(rows: int, threads: int | None) -> Any:
     )
 
 
-def _doubtful_zero_share(judge: Judge, sample: Data) -> float:
+def _doubtful_zero_share(detector: Detector, sample: Data) -> float:
     """Return the zeros' share if they are many, yet a minority that nothing else accounts for."""
-    zero, step = sample.y == 0, judge.noise.shape.step
+    zero, step = sample.y == 0, detector.values.step
     share = float(zero.mean())
-    if judge.hurdle is None or judge.hurdle.value != 0 or share > 0.5:
+    if detector.spike is None or detector.spike.value != 0 or share > 0.5:
         return 0.0
     beside = np.mean(~zero & (np.abs(sample.y) <= step))
-    chance = judge.hurdle.model.predict(sample.take(zero).X).mean()
-    gap, unpredicted = beside < settings.CUT_OFF * share, chance < _LEAST_ZERO_CHANCE * share
+    chance = detector.spike.model.predict(sample.take(zero).X).mean()
+    gap, unpredicted = beside < share / 4, chance < _LEAST_ZERO_CHANCE * share
     return share if gap and unpredicted else 0.0

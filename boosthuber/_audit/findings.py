@@ -4,8 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from boosthuber._audit.reasons import ABOVE, BELOW, FIRST_SLIP, PLACEHOLDER, POWERS, SIGN
-from boosthuber._noise import settings
+from boosthuber._labels.categories import Category
+from boosthuber._labels.reasons import (
+    ABOVE,
+    BELOW,
+    CODE,
+    FIRST_SLIP,
+    LONE_ABOVE,
+    LONE_BELOW,
+    REPEATED,
+    SIGN,
+)
+from boosthuber._labels.slips import POWERS
+from boosthuber._noise.settings import FEWEST_REPEATS
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array
 
@@ -30,8 +41,12 @@ def _labels(count: int | np.integer, singular: str, plural: str, adjective: str 
     )
 
 
-def findings(data: Dataset, codes: Array, expected: Array, zero_share: float) -> list[str]:
+def findings(
+    data: Dataset, codes: Array, expected: Array, categories: list[Category], zero_share: float
+) -> list[str]:
     """`zero_share` is that of zeros which count as real, but could also stand for "unknown"."""
+    alike = {REPEATED: CODE, LONE_ABOVE: ABOVE, LONE_BELOW: BELOW}
+    codes = np.select([codes == code for code in alike], list(alike.values()), codes.astype(int))
     left = codes.copy()  # each wrong label is told of once
     sentences = []
     for rows, sentence in (*_placeholders(data.y, codes), *_runs(data, codes, expected)):
@@ -44,9 +59,10 @@ def findings(data: Dataset, codes: Array, expected: Array, zero_share: float) ->
         if count := np.count_nonzero(left == code):
             lie = _labels(count, "lies", "lie", "other " * bool(sentences))
             sentences.append(f"{lie} far {what} the expected range.")
-    if count := np.count_nonzero(left == PLACEHOLDER):
+    if count := np.count_nonzero(left == CODE):
         sentences.append(f"{_labels(count, 'looks', 'look', 'more ')} like a placeholder.")
     sentences = sentences or [NOTHING]
+    sentences += (_category(data, category, expected) for category in categories[:_MOST_VALUES])
     if zero_share:
         sentences.append(
             f"{np.count_nonzero(data.y == 0):,} labels ({zero_share:.0%}) are 0, and count as "
@@ -55,14 +71,23 @@ def findings(data: Dataset, codes: Array, expected: Array, zero_share: float) ->
     return sentences
 
 
+def _category(data: Dataset, category: Category, expected: Array) -> str:
+    feature, rows = data.features[category.column], data.X[:, category.column] == category.value
+    cells = data.text_of(np.flatnonzero(rows)[:1])
+    value = cells.get(feature.name, [number(category.value + feature.origin, 7)])[0]
+    return (
+        f"The {np.count_nonzero(rows):,} rows with {feature.name} {value} lie near "
+        f"{number(category.centre, 3)}, where {number(np.median(expected[rows]), 3)} was expected. "
+        "They count as real, and get no repair."
+    )
+
+
 def _placeholders(labels: Array, codes: Array) -> Iterator[tuple[Array, str]]:
-    marked = codes == PLACEHOLDER
+    marked = codes == CODE
     values, counts = np.unique(labels[marked], return_counts=True)
     for k in np.argsort(-counts, kind="stable")[:_MOST_VALUES]:
         are = _labels(counts[k], "is", "are")
-        far = (
-            "far from all others" if counts[k] >= settings.FEWEST_REPEATS else "like a placeholder"
-        )
+        far = "far from all others" if counts[k] >= FEWEST_REPEATS else "like a placeholder"
         yield marked & (labels == values[k]), f"{are} exactly {number(values[k])}, {far}."
 
 

@@ -97,6 +97,10 @@ class Library(ABC):
         by as much as its gradients' sum exceeds `penalty`.
         """
 
+    @abstractmethod
+    def with_categories(self, categorical: list[bool]) -> "Library":
+        """Return the library for arrays in which these columns hold the codes of categories."""
+
     def _local(self, kind: type, params: dict[str, Any]) -> Self:
         local = copy.copy(self)
         local._kind, local.params, local.distributed, local.client = kind, params, False, None

@@ -32,6 +32,8 @@ ALIASES = {
 }
 # fmt: on
 _CLUSTER_ONLY = ("tree_learner", "machines", "local_listen_port", "num_machines", "time_out")
+# By default a category needs 100 rows for a split of its own, and would look like a fault.
+_SMALL_CATEGORIES = {"min_data_per_group": 10, "cat_smooth": 2, "cat_l2": 2}
 _SMALL_TREES = {
     "num_leaves": 12,
     "min_child_samples": 2,
@@ -95,7 +97,9 @@ class LightGBM(Library):
         return bool(self.params["boosting_type"] == "dart")
 
     def quicker(self, learning_rate: float) -> "LightGBM":
-        params = {k: v for k, v in self.params.items() if k not in _CLUSTER_ONLY}
+        params = _SMALL_CATEGORIES | {
+            k: v for k, v in self.params.items() if k not in _CLUSTER_ONLY
+        }
         params |= {"learning_rate": learning_rate, "verbose": -1}
         if self.drops_trees:
             params["boosting_type"] = "gbdt"
@@ -105,6 +109,12 @@ class LightGBM(Library):
         params = {k: v for k, v in self.params.items() if k in ("n_jobs", "max_bin")}
         params |= {"learning_rate": learning_rate, "reg_alpha": penalty, **_SMALL_TREES}
         return self._local(lightgbm.LGBMRegressor, params)
+
+    def with_categories(self, categorical: list[bool]) -> "LightGBM":
+        local = self._local(lightgbm.LGBMRegressor, self.params)
+        if any(categorical):
+            local.categorical_feature = np.flatnonzero(categorical).tolist()
+        return local
 
     @staticmethod
     def objective_params(objective: BuiltIn) -> dict[str, Any]:

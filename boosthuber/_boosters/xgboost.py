@@ -85,6 +85,10 @@ class XGBoost(Library):
         params |= {"learning_rate": learning_rate, "reg_alpha": penalty, **_SMALL_TREES}
         return self._local(XGBRegressor, params)
 
+    def with_categories(self, categorical: list[bool]) -> "XGBoost":
+        kinds = {"feature_types": ["c" if is_text else "q" for is_text in categorical]}
+        return self._local(XGBRegressor, self.params | (kinds if any(categorical) else {}))
+
     @staticmethod
     def objective_params(objective: BuiltIn) -> dict[str, Any]:
         name, parameter = _OBJECTIVES[objective.loss]

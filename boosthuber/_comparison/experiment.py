@@ -11,8 +11,7 @@ from boosthuber._comparison.models import PRESCIENT, Model, contenders, prescien
 from boosthuber._comparison.options import AS_IT_IS, Options
 from boosthuber._comparison.splitting import Split
 from boosthuber._estimation.data import Data
-from boosthuber._estimation.judge import LARGEST_LABEL
-from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.arrays import LARGEST_LABEL, Array
 
 
 class Task(NamedTuple):

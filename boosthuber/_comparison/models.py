@@ -102,7 +102,8 @@ class Estimator(NamedTuple):
     def fit(self, rows: Data, validation: Validation | None = None) -> Fitted:
         estimator = RobustBoostRegressor(trees(self.booster), **self.params)
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* of the labels are 0")  # the summary says it once
+            # The summary tells of zeros and wrong labels once.
+            warnings.filterwarnings("ignore", ".* of the labels are 0|Outliers hold")
             estimator.fit(rows.X, rows.y, rows.weights, groups=rows.groups, time=rows.time)
         return Fitted(estimator.predict, estimator.n_iter_, self)
 

@@ -41,6 +41,8 @@ def sample_places(data: Dataset, options: Options) -> Array:
 
 def make_splits(data: Dataset, sample: Array, options: Options) -> list[Split]:
     rows = _numbered(data).take(sample)
+    if data.groups is None and data.time is None:  # copies of a row stay together
+        rows = rows._replace(groups=rows_of(data).take(sample).units())
     try:
         return [_split(rows, repeat, options) for repeat in range(options.repeats)]
     except ValueError as error:

@@ -14,10 +14,11 @@ from boosthuber._comparison.processes import run_all
 from boosthuber._comparison.results import Study
 from boosthuber._comparison.splitting import make_splits, rows_of, sample_places
 from boosthuber._estimation.recipes import allows_log
+from boosthuber._labels.assessment import set_aside
 from boosthuber._tables.datasets import Dataset, InputError
 
-# Log odds. A hard row left out by mistake would flatter the robust contenders, which ignore it.
-SURE = math.log(99)
+# A score, of about 12 sd. A hard row left out by mistake would flatter the robust contenders.
+_FAR_OUT = math.log(99)
 
 
 def run_study(data: Dataset, options: Options, progress: Progress | None) -> Study:
@@ -25,7 +26,10 @@ def run_study(data: Dataset, options: Options, progress: Progress | None) -> Stu
     splits = make_splits(data, sample, options)
     audit = partial(examine, seed=options.seed, threads=options.jobs, progress=progress)
     found = None if data.example else audit(data)
-    trusted = np.ones(len(data.y), bool) if found is None else found.score < SURE
+    trusted = np.ones(len(data.y), bool)
+    if found is not None:
+        trusted = ~set_aside(found.codes)
+        trusted &= options.goal == "mean" or found.score < _FAR_OUT
     parts = [Parts.of(rows_of(data), split, trusted) for split in splits]
     if not all(len(part.test.y) for part in parts):
         raise InputError("every label of the test rows looks wrong; boosthuber audit shows why")

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from boosthuber._estimation.data import Data, InMemory, read_time
+from boosthuber._estimation.identity import unit_keys
 from boosthuber._utilities.arrays import FINITE, Array, check_weights, refuse
 
 _THRESHOLD_SAMPLE = 100_000  # values that place a quantile within half a percent in rank
@@ -17,6 +18,13 @@ _THRESHOLD_SAMPLE = 100_000  # values that place a quantile within half a percen
 
 def parts(collection: Any) -> list[Any]:
     return list(np.ravel(collection.to_delayed()))
+
+
+def _by_part(X: Any, *columns: Any) -> list[tuple[Any, ...]]:
+    first = parts(X)
+    return list(
+        zip(first, *([None] * len(first) if c is None else parts(c) for c in columns), strict=True)
+    )
 
 
 def without_rows(X: Any) -> Any:
@@ -121,17 +129,17 @@ class OnCluster(InMemory):
 
     def sample(self, data: Data, size: int, seed: int) -> Data:
         rows = len(data.y) if data.weights is None else int((data.weights > 0).sum())
-        count = data.y.numblocks[0]
-        by_part = zip(*([None] * count if c is None else parts(c) for c in data), strict=True)
         draw, share = dask.delayed(_sample_part), size / max(rows, 1)
-        samples = dask.compute(*(draw(share, [seed, k], *part) for k, part in enumerate(by_part)))
+        samples = dask.compute(
+            *(draw(share, [seed, k], *part) for k, part in enumerate(_by_part(*data)))
+        )
         return Data(*map(_joined, zip(*samples, strict=True)))
 
     def map_rows(self, function: Callable[..., Array], X: Any, *columns: Any, **like: Any) -> Any:
         """Return a lazy array. `like` may give its `dtype`, its `width`, or a column as `like`."""
         X = _whole_rows(X)
         model = like.get("like", columns[0] if columns else X)
-        pieces = list(zip(*map(parts, (X, *columns)), strict=True))
+        pieces = _by_part(X, *columns)
         sizes = model.chunks[0] if isinstance(model, da.Array) else [np.nan] * len(pieces)
         width = (like["width"],) if "width" in like else ()
         empty = np.empty((0, *width), like.get("dtype", np.float64))
@@ -143,6 +151,9 @@ class OnCluster(InMemory):
             ]
         )
 
+    def total(self, function: Callable[[Any], Array], X: Any) -> Array:
+        return np.sum(dask.compute(*map(dask.delayed(function), parts(X))), axis=0)
+
     def keep(self, column: Any) -> Any:
         return column.persist()
 
@@ -150,9 +161,10 @@ class OnCluster(InMemory):
         return da.isin(da.arange(len(mask), chunks=mask.chunks), da.flatnonzero(mask).compute())
 
     def shuffled(self, data: Data, seed: int) -> Any:
-        if data.groups is not None:
-            return data.groups.map_blocks(_uniform, seed, dtype=np.float64)
-        return da.random.default_rng(seed).random(len(data.y), chunks=data.y.chunks)
+        keys = data.groups
+        if keys is None:
+            keys = self.keep(self.map_rows(unit_keys, data.X, data.y, dtype=np.uint64))
+        return keys.map_blocks(_uniform, seed, dtype=np.float64)
 
     def values_for_threshold(self, column: Any, data: Data) -> Array:
         return self.sample(Data(column, column, data.weights), _THRESHOLD_SAMPLE, 0).y

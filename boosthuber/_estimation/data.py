@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from boosthuber._estimation.features import take_rows
+from boosthuber._estimation.identity import numbered, unit_keys
 from boosthuber._utilities.arrays import Array, as_floats, check_weights, require_finite
 
 
@@ -31,6 +32,10 @@ class Data(NamedTuple):
         places = np.flatnonzero(rows) if rows.dtype == bool else rows
         columns = (None if column is None else column[places] for column in self[1:])
         return Data(take_rows(self.X, places), *columns)
+
+    def units(self) -> Array:
+        """Return a number for each row, the same for those that a split must not part."""
+        return numbered(unit_keys(self.X, self.y) if self.groups is None else self.groups)
 
     @property
     def counts(self) -> Array:
@@ -106,6 +111,10 @@ class InMemory:
         """Return `function` of the features and columns, which it must treat row by row."""
         return function(X, *columns)
 
+    def total(self, function: Callable[[Any], Array], X: Any) -> Array:
+        """Return `function` of the features, which must add something up over their rows."""
+        return function(X)
+
     def keep(self, column: Any) -> Any:
         """Return `column`, computed once for all later uses."""
         return column
@@ -115,11 +124,9 @@ class InMemory:
         return mask
 
     def shuffled(self, data: Data, seed: int) -> Any:
-        """Return a random number for each row, the same within a group."""
-        rng = np.random.default_rng(seed)
-        if data.groups is None:
-            return rng.random(len(data.y), np.float32)
-        return rng.random(data.groups.max() + 1).take(data.groups)
+        """Return a random number for each row, the same within a group or among copies."""
+        units = data.units()
+        return np.random.default_rng(seed).random(units.max() + 1, np.float32).take(units)
 
     def values_for_threshold(self, column: Any, data: Data) -> Array:
         """Return, on this machine, the values of rows with weight, or enough of them."""

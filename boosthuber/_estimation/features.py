@@ -8,13 +8,16 @@ from sklearn.utils import _safe_indexing
 from boosthuber._utilities.arrays import Array
 
 Categories = dict[Any, list[Any]]
-_RANGE_ROWS = 2000  # enough for quartiles
 _FIRST_LOOK = 64  # rows, among which some feature nearly always varies
 
 
 def take_rows(X: Any, places: Array) -> Any:
     # Despite the underscore, this is part of scikit-learn's documented API.
     return X if len(places) == X.shape[0] else _safe_indexing(X, places)
+
+
+def take_columns(X: Any, places: list[int]) -> Any:
+    return _safe_indexing(X, places, axis=1)
 
 
 def varies(X: Any) -> bool:
@@ -31,32 +34,22 @@ def _varies(X: Any) -> bool:
     return not ((values == values[0]) | (np.isnan(values) & np.isnan(values[0]))).all()
 
 
-def nudges_for(X: Any, size: float, fewest_values: int) -> Array:
-    """Return `size` times the interquartile range of each many-valued column, and 0 for others."""
-    nudges = np.zeros(X.shape[1])
-    if not hasattr(X, "tocsr"):  # a sparse matrix holds counts and indicators
-        few = take_rows(X, np.arange(0, X.shape[0], X.shape[0] // _RANGE_ROWS + 1))
-        for k in range(X.shape[1]):
-            column = getattr(few, "iloc", few)[:, k]
-            if getattr(column.dtype, "kind", "f") in "iuf":
-                values = np.asarray(column, np.float64)
-                values = np.sort(values[np.isfinite(values)])
-                if np.count_nonzero(np.diff(values)) >= fewest_values:
-                    nudges[k] = size * (values[3 * len(values) // 4] - values[len(values) // 4])
-    return nudges
+def as_matrix(X: Any) -> Any:
+    """Return the features in float32, with codes for categories. Sparse ones stay so, as CSR."""
+    with np.errstate(over="ignore"):
+        if hasattr(X, "tocsr"):
+            return X.tocsr().astype(np.float32)
+        if not hasattr(X, "iloc"):
+            return np.asarray(X).astype(np.float32, copy=False)
+        matrix = np.empty(X.shape, np.float32, order="F")
+        for k, (_, column) in enumerate(X.items()):
+            values = column.cat.codes if hasattr(column, "cat") else column
+            matrix[:, k] = values.to_numpy(np.float64, na_value=np.nan)
+        return matrix
 
 
-def nudged(X: Any, shifts: Array) -> Any:
-    """Return the rows with a shift added to each column."""
-    if not hasattr(X, "columns"):
-        return X + shifts
-    moved = {name: X[name] + shift for name, shift in zip(X.columns, shifts, strict=True) if shift}
-    if _is_polars(X):
-        return X.with_columns(*moved.values())
-    X = X.copy(deep=False)
-    for name, column in moved.items():
-        X[name] = column
-    return X
+def dense_column(matrix: Any, column: int) -> Array:
+    return matrix[:, [column]].toarray()[:, 0] if hasattr(matrix, "tocsr") else matrix[:, column]
 
 
 def _is_polars(X: Any) -> bool:

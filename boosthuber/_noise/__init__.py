@@ -1,1 +1,1 @@
-"""The one model of good and bad labels."""
+"""The mixture of good and bad labels that the objectives train with."""

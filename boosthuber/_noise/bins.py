@@ -47,6 +47,9 @@ class PredictionBins:
         """Return each bin's median of `values`, with the rows' counts times `factors`."""
         return run_medians(values, self.counts * factors, self._bounds)
 
+    def means(self, values: Array) -> Array:
+        return np.add.reduceat(self.counts * values, self._bounds[:-1]) / self.sizes
+
     def believed(self, trust: Array) -> Array:
         """Return the trust, but full in bins whose suspects are the majority: those are real."""
         trusted = np.add.reduceat(self.counts * trust, self._bounds[:-1])

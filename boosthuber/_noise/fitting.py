@@ -32,7 +32,6 @@ class _Rows(NamedTuple):
     labels: Array
     label_bins: Array
     spans: Array
-    widening: Array | float
 
 
 class NoiseFitter:
@@ -43,10 +42,10 @@ class NoiseFitter:
     """
 
     def __init__(
-        self, labels: Array, counts: Array, shape: LabelShape, summary: LabelSummary, burden: Burden
+        self, labels: Array, counts: Array, shape: LabelShape, summary: LabelSummary
     ) -> None:
         self._labels, self._counts, self.shape = labels, counts, shape
-        self._burden = burden
+        self._burden = Burden.of(shape)
         continuous = shape.continuous(labels)
         self._places = np.flatnonzero(continuous if continuous.any() else ~continuous)
         spread = summary.spread or abs(summary.centre) or 1.0
@@ -65,18 +64,15 @@ class NoiseFitter:
         *,
         passes: int = 1,
         least_width: float = 0.0,
-        widening: Array | None = None,
         only_best: bool = False,
-        family: Family | None = None,
     ) -> list[Candidate]:
         """Return a candidate for each family, the best first, going on from `earlier` ones."""
         places = self._places.take(predictions.take(self._places).argsort())
         bins = PredictionBins(predictions.take(places), self._counts.take(places))
         labels, label_bins = self._labels.take(places), self._label_bins.take(places)
-        widened = 1.0 if widening is None else widening.take(places)
-        rows = _Rows(places, bins, labels, label_bins, self._spans.take(places), widened)
+        rows = _Rows(places, bins, labels, label_bins, self._spans.take(places))
         if earlier is None:
-            families = [family] if family else families_for(rows.labels, bins.counts)
+            families = families_for(rows.labels, bins.counts)
             starts = [(each, self._guess, self._first_trust) for each in families]
         else:
             starts = [(c.model.good.family, c.model.bad, c.trust) for c in earlier]
@@ -97,8 +93,8 @@ class NoiseFitter:
     ) -> Candidate:
         bins, labels, trust = rows.bins, rows.labels, earlier_trust.take(rows.places)
         for _ in range(passes):
-            good = fit_good(family, self.shape.step, bins, labels, trust, least, rows.widening)
-            widths = good.widths_at(bins.predictions, rows.widening)
+            good = fit_good(family, self.shape.step, bins, labels, trust, least)
+            widths = good.widths_at(bins.predictions)
             z = good.standardised(labels, good.centres(bins.predictions), widths)
             noise, log_densities = good.noise(labels, z, widths), good.log_density(z)
             misfits = np.exp(

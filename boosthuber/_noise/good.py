@@ -13,11 +13,9 @@ from boosthuber._utilities.arrays import Array, hypot
 _LARGEST = 1e150  # whose square float64 holds
 
 
-class Family(NamedTuple):
-    """A shape of noise. Its scale is asinh(y / bend), a logarithm well above `bend`."""
+class Scale(NamedTuple):
+    """asinh(y / bend), a logarithm well above `bend`."""
 
-    degrees: float
-    skewed: bool
     bend: float = 0.0
     """0 leaves the labels on their own scale."""
 
@@ -32,6 +30,14 @@ class Family(NamedTuple):
         return hypot(values, self.bend) if self.bend else 1.0
 
 
+class Family(NamedTuple):
+    """A shape of noise."""
+
+    degrees: float
+    skewed: bool
+    scale: Scale = Scale()
+
+
 def families_for(labels: Array, counts: Array) -> list[Family]:
     families = [Family(settings.LIGHT_TAIL, False), Family(settings.HEAVY_TAIL, True)]
     if labels.any() and settings.LOG_BEND:
@@ -42,7 +48,7 @@ def families_for(labels: Array, counts: Array) -> list[Family]:
         # Labels of both signs are real near zero, so the scale must stay linear further out.
         signed = counts[labels < 0].sum() > settings.END_SHARE * counts.sum()
         bend = median if signed else settings.LOG_BEND * low
-        families.append(Family(settings.LOG_TAIL, True, float(bend)))
+        families.append(Family(settings.LOG_TAIL, True, Scale(float(bend))))
     return families
 
 
@@ -62,12 +68,8 @@ class GoodLabels(NamedTuple):
     def centres(self, predictions: Array) -> Array:
         return predictions + np.interp(predictions, self.knots, self.biases)
 
-    def widths_at(self, predictions: Array, widening: Array | float = 1.0) -> Array:
-        widths = np.interp(predictions, self.knots, self.widths) * widening
-        if not self.step or isinstance(widening, float):
-            return widths
-        least = settings.GRID_WIDTH * self.step / self.family.units(self.centres(predictions))
-        return np.maximum(widths, least)
+    def widths_at(self, predictions: Array) -> Array:
+        return np.interp(predictions, self.knots, self.widths)
 
     def _sided(self, widths: Array, side: Array) -> Array:
         return widths * (1 + self.skew * np.sign(side)) if self.skew else widths
@@ -76,17 +78,17 @@ class GoodLabels(NamedTuple):
         """Return each label's distance in widths. One on a grid stands for its whole interval."""
         if self.step:
             labels = labels - (labels - centres).clip(-self.step / 2, self.step / 2)
-        distances = self.family.scaled(labels) - self.family.scaled(centres)
+        distances = self.family.scale.scaled(labels) - self.family.scale.scaled(centres)
         return (distances / self._sided(widths, distances)).clip(-_LARGEST, _LARGEST)
 
     def labels_at(self, z: Array, centres: Array, widths: Array) -> Array:
         """The inverse of `standardised`."""
-        scaled = self.family.scaled(centres) + z * self._sided(widths, z)
-        return self.family.unscaled(scaled) + np.sign(z) * self.step / 2
+        scaled = self.family.scale.scaled(centres) + z * self._sided(widths, z)
+        return self.family.scale.unscaled(scaled) + np.sign(z) * self.step / 2
 
     def noise(self, labels: Array, z: Array, widths: Array) -> Array:
         """Return the width in label units, at each label."""
-        return self._sided(widths, z) * self.family.units(labels)
+        return self._sided(widths, z) * self.family.scale.units(labels)
 
     def log_density(self, z: Array) -> Array:
         nu = self.family.degrees
@@ -94,7 +96,7 @@ class GoodLabels(NamedTuple):
         return peak - (nu + 1) / 2 * np.log(1 + z * z / nu)
 
 
-def robust_widths(bins: PredictionBins, sizes: Array, trust: Array) -> Array:
+def robust_widths(bins: PredictionBins, sizes: Array, trust: Array | float) -> Array:
     """Return each bin's median size, but not so small by chance that it condemns real labels."""
     medians = bins.medians(sizes, trust)
     prior = settings.BIN_PRIOR_ROWS / (settings.BIN_PRIOR_ROWS + bins.sizes)
@@ -108,16 +110,16 @@ def fit_good(
     labels: Array,
     trust: Array,
     least: float,
-    widening: Array | float,
 ) -> GoodLabels:
     """Rows count by their `trust`. No width is less than `least` label units."""
     trust = bins.believed(trust)
     biases = bins.medians(labels - bins.predictions, trust)
-    distances = family.scaled(labels) - family.scaled(bins.predictions + bins.at_rows(biases))
-    distances /= widening
+    distances = family.scale.scaled(labels) - family.scale.scaled(
+        bins.predictions + bins.at_rows(biases)
+    )
     widths = robust_widths(bins, np.abs(distances), trust) / stdtrit(family.degrees, 0.75)
     least = max(least, settings.GRID_WIDTH * step)
-    widths = np.maximum(widths, least / family.units(bins.knots + biases))
+    widths = np.maximum(widths, least / family.scale.units(bins.knots + biases))
     skew = 0.0
     if family.skewed:
         skew = skew_of(distances / bins.at_rows(widths), bins.counts * trust, settings.SIDE_REACH)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boosthuber._noise import settings
+from boosthuber._noise.codes import certain_codes
 from boosthuber._utilities.arrays import Array, require_finite
 from boosthuber._utilities.communicator import ALONE, Communicator
 from boosthuber._utilities.quantiles import quantile
@@ -54,8 +55,9 @@ def capped(counts: Array) -> Array:
 def _spread_of_the_rest(
     labels: Array, weights: Array | None, centre: float, communicator: Communicator
 ) -> float:
-    """Return the geometric mean distance of the rows off the centre, however rare they are."""
+    """Return the geometric mean distance of the rows off the centre, however rare, but no codes."""
     off = labels != centre if weights is None else (labels != centre) & (weights > 0)
+    off[off] = ~certain_codes(labels[off])
     logs = np.log(np.abs(labels[off].astype(np.float64) - centre))
     mass = np.ones(len(logs)) if weights is None else weights[off]
     sums = np.array([len(labels), len(logs), mass.sum(), (mass * logs).sum()], np.float64)

@@ -1,4 +1,4 @@
-"""Each label is good or bad: the one model behind training, flags, totals and intervals."""
+"""Each label is good or bad: the mixture from which the objectives learn whom to trust."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ from boosthuber._noise.good import GoodLabels
 from boosthuber._noise.shape import LabelShape, among
 from boosthuber._utilities.arrays import Array
 
-CERTAIN = 20.0  # the least log odds of a placeholder, and negated those of a real point mass
 _DISTANCES = np.geomspace(2, 1e4, 80)  # in widths: where the limits of good labels are looked for
 
 
@@ -21,13 +20,9 @@ class Burden(NamedTuple):
     narrowest: float
 
     @classmethod
-    def to_accuse(cls) -> "Burden":
-        return cls(*settings.TO_ACCUSE)
-
-    @classmethod
-    def to_suspect(cls, shape: LabelShape) -> "Burden":
+    def of(cls, shape: LabelShape) -> "Burden":
         # A histogram fits a grid better than any smooth noise does, which is no evidence.
-        distances = settings.TO_ACCUSE if len(shape.grades) else settings.TO_SUSPECT
+        distances = settings.GRID_BURDEN if len(shape.grades) else settings.BURDEN
         return cls(*distances)
 
     def presumes_good(self, shape: LabelShape, labels: Array, z: Array) -> Array:
@@ -57,14 +52,6 @@ class NoiseModel(NamedTuple):
     good: GoodLabels
     bad: Contamination
     burden: Burden
-
-    def log_odds(self, labels: Array, predictions: Array, widening: Array | float = 1.0) -> Array:
-        """Return the log of the odds that each label is wrong."""
-        widths = self.good.widths_at(predictions, widening)
-        z = self.good.standardised(labels, self.good.centres(predictions), widths)
-        odds = self.log_odds_at(labels, z, widths)
-        odds = np.where(among(labels, self.shape.placeholders), np.maximum(odds, CERTAIN), odds)
-        return np.where(among(labels, self.shape.point_masses), -CERTAIN, odds)
 
     def log_odds_at(self, labels: Array, z: Array, widths: Array) -> Array:
         bins = self.bad.bins(labels)

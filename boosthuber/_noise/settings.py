@@ -45,8 +45,8 @@ MAX_BAD_SHARE = 0.45  # the majority is right
 LEAST_BAD_SHARE = 0.0005  # so that one wild label among clean ones can be called wrong
 SPARE = 0.1  # of the bad share, spread over all bins so that none is ruled out for good
 # The burden of proof, in widths of the noise: how far a bad label must be, and how wide a bin of
-# bad labels counts at least. A suspect in training only loses pull; a flag accuses a label.
-TO_SUSPECT, TO_ACCUSE = (0.0, 0.25), (2.5, 1.0)
+# bad labels counts at least. Both are larger on a grid.
+BURDEN, GRID_BURDEN = (0.0, 0.25), (2.5, 1.0)
 EM_STEPS = 3  # of the histogram for each fit of the good labels; they cost little beside it
 FIRST_PASSES = 5  # of both, so that the model has settled before the first tree
 FAMILY_INTERVAL = 3  # refreshes between two choices of the family, which costs three fits
@@ -77,31 +77,3 @@ HELD_BACK = 0.3  # a row that asks for less than this share of its residual is f
 FAR_LEAF = 0.75  # share of such rows from which a leaf's steps grow; faults stay below it
 FIRST_FLOOR, FLOOR_LASTS = 0.03, 2  # of the spread, and summed learning rates: gets far rows moving
 LEAST_SCALE = 1e-6  # of the spread; float32 resolves no less
-
-# Judging labels by models that have not seen them
-FOLDS = 4  # each model sees three quarters of the rows; more folds cost time and gain little
-TIME_BLOCKS = 20  # dealt to the folds in turn, so that each model knows every season
-EMBARGO = 0.5  # of a block: rows this near a held-out one share its faults, and are left out too
-RUN_FAR = 3  # widths, from which a row counts toward a faulty block of time
-RUN_EXCESS = 3  # times the usual share of such rows, which marks that block
-QUICK_RATE, QUICK_PATIENCE = 0.2, 10  # the judging models need not be as fine as the final one
-JUDGING_PASSES = 10  # of EM, after which the bad share has settled
-SIZE_OFFSET, LARGEST_SIZE = 0.5, 30  # widths: exact hits and wild labels say little about noise
-SIGNIFICANCE = 8  # standard deviations by which a leaf's sum must stand out before it moves
-DIFFICULTY = 1  # 0 takes the noise to depend on the prediction alone
-NUDGE, NUDGES = 0.05, 3  # of a feature's interquartile range, either way: a tree's edge is no finer
-SMOOTH_FEATURE = 100  # distinct values, from which a feature is a measurement that can be nudged
-EDGE = 2.5  # times closer that a nudge must bring the prediction: an edge, and no mere slope
-ACCOUNTED = 0.9  # share of a placeholder's rows that the features must predict for it to be real
-PREDICTED_ZERO = 0.25  # median probability on rare zeros from which the features predict them
-PLACEHOLDER_DISTANCE = 4  # widths; a repeated value that is nearer is judged row by row
-MOST_PLACEHOLDERS = 3  # each costs a cross-fit, and a table has few ways to say "unknown"
-SUSPECTS_ADDED = 0.25  # of a sample's size, so that faults stay a minority
-ALL_SUSPECTS = 0.75  # predicted share of suspects, from which rows are a real group
-QUANTILE_PART_ROWS, QUANTILE_PARTS = 400, 5  # for the noise's quantiles to follow the prediction
-
-# Totals
-TAIL_FROM, TAIL_TO = 0.75, 0.95  # quantiles between which the real tail's slope is measured
-TAIL_CHANCE = 0.001  # that the real tail holds as many labels as were found that far out
-TAIL_REAL_SHARE = 0.5  # of the labels at the limit, that may be expected to be real
-SURE = 2  # log odds from which a label does not count toward the real tail

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from boosthuber._noise import settings
+from boosthuber._noise.codes import UNLIKE_A_PRICE, look_like_codes
 from boosthuber._utilities.arrays import Array
+
+_FAR_CODE = 5  # times the largest of a few values, as 99 is beside grades up to 10
 
 
 class LabelShape(NamedTuple):
@@ -24,11 +27,6 @@ class LabelShape(NamedTuple):
         """Return a mask of the labels that are neither."""
         return ~(among(labels, self.point_masses) | among(labels, self.placeholders))
 
-    def with_real(self, values: Array) -> "LabelShape":
-        """Return the shape in which these placeholders are point masses after all."""
-        rest = np.setdiff1d(self.placeholders, values)
-        return self._replace(point_masses=np.union1d(self.point_masses, values), placeholders=rest)
-
 
 def among(labels: Array, values: Array) -> Array:
     """`np.isin`, without its overhead for the usual few values."""
@@ -40,25 +38,45 @@ def among(labels: Array, values: Array) -> Array:
     return found
 
 
+class Repeats(NamedTuple):
+    """The grid's step, and two masks of the distinct values."""
+
+    step: float
+    apart: Array
+    """Repeated, and cut off from the rest."""
+    codes: Array
+    """Those of them that are spelled like a code."""
+
+
+def repeats_of(values: Array, shares: Array, rows: float, repeated: Array) -> Repeats:
+    spelled = look_like_codes(values) & (shares < 0.5)
+    plain = shares * ~spelled / (shares[~spelled].sum() or 1)
+    step = _grid_step(values, plain, plain * rows)
+    apart = repeated & _cut_off(values, shares, step, plain) if repeated.any() else repeated
+    if len(values) < settings.MANY_VALUES:  # each stands apart, like the dearest of three plans
+        others = np.abs(values[~spelled & repeated]).max(initial=0)
+        spelled &= (values < 0) | (values > (_FAR_CODE * others or UNLIKE_A_PRICE))
+    return Repeats(step, apart, apart & spelled)
+
+
 def shape_of(labels: Array, counts: Array) -> LabelShape:
     values, inverse, rows = np.unique(labels, return_inverse=True, return_counts=True)
     weights = np.bincount(inverse, counts)
-    shares = weights / weights.sum()
-    step = _grid_step(values, shares, weights)
-    many_valued = len(values) >= settings.MANY_VALUES
-    repeated = many_valued & (rows >= settings.FEWEST_REPEATS)
-    cut_off = repeated & _cut_off(values, shares, step) if repeated.any() else repeated
+    shares, repeated = weights / weights.sum(), rows >= settings.FEWEST_REPEATS
+    step, apart, codes = repeats_of(values, shares, weights.sum(), repeated)
+    if len(values) < settings.MANY_VALUES:
+        apart = repeated = codes
 
     least = np.full(len(values), np.inf if step else settings.POINT_MASS_SHARE)
     least[[0, -1]] = settings.CAP_SHARE
     zero = values == 0
-    real = (shares > 0.5) | (repeated & ~cut_off & ~zero & (shares >= least))
+    real = (shares > 0.5) | (repeated & ~apart & ~zero & (shares >= least))
     if zero.any():
         beside = shares[(values > 0) & (values <= step)].sum()
         real |= zero & (shares >= settings.REAL_ZERO_SHARE)
         real |= zero & (beside >= settings.ZERO_NEIGHBOURS * shares)
-    grades = _grades(values[~cut_off & ~zero], shares[~cut_off & ~zero], step)
-    return LabelShape(step, values[real], values[cut_off & ~real], grades, float(shares.max()))
+    grades = _grades(values[~apart & ~zero], shares[~apart & ~zero], step)
+    return LabelShape(step, values[real], values[apart & ~real], grades, float(shares.max()))
 
 
 def _grades(values: Array, shares: Array, step: float) -> Array:
@@ -83,11 +101,11 @@ def _grid_step(values: Array, shares: Array, rows: Array) -> float:
     return float(gaps[order][weights[order].cumsum().searchsorted(weights.sum() / 2)])
 
 
-def _cut_off(values: Array, shares: Array, step: float) -> Array:
-    """Return which values have few other labels near them, and lie beyond the bulk."""
+def _cut_off(values: Array, shares: Array, step: float, bulk: Array) -> Array:
+    """Return which values have few other labels near them, and lie beyond the `bulk`'s shares."""
     below = np.concatenate([[0], shares.cumsum()])
     # Without the commonest value, which may be the placeholder itself.
-    others = np.where(np.arange(len(shares)) == shares.argmax(), 0, shares).cumsum()
+    others = np.where(np.arange(len(shares)) == shares.argmax(), 0, bulk).cumsum()
     low, centre, high = values[others.searchsorted(np.array([0.25, 0.5, 0.75]) * others[-1])]
     # No further than on a log scale, or -99 would have the cheapest prices for neighbours.
     distances = np.minimum(np.abs(values - centre), np.abs(values) if low > 0 else np.inf)

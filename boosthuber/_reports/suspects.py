@@ -1,13 +1,14 @@
 """The rows whose labels look wrong, as text. Row 1 is the first one under the header."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from boosthuber._audit.examination import Examination
-from boosthuber._audit.reasons import REASONS
+from boosthuber._labels.reasons import REASONS
 from boosthuber._reports.tables import Entry, Table
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array
@@ -85,11 +86,10 @@ def suspect_table(data: Dataset, found: Examination, most: int, with_cells: bool
 
 def findings_record(data: Dataset, found: Examination) -> dict[str, Any]:
     """Return the findings, with the counts behind them."""
-    counts = np.bincount(found.codes, minlength=len(REASONS))
-    counts[0] = 0  # the good labels
+    counts = Counter(REASONS[code] for code in found.codes[found.codes > 0].tolist())
     return {
         "rows": len(data.y),
-        "wrong": int(counts.sum()),
-        "reasons": {REASONS[k]: int(counts[k]) for k in np.argsort(-counts) if counts[k]},
+        "wrong": counts.total(),
+        "reasons": dict(counts.most_common()),
         "findings": found.findings,
     }

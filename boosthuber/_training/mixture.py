@@ -80,7 +80,7 @@ class MixtureStep(NamedTuple):
         good, centred = self.model.good, np.zeros(len(r))
         widths = good.widths_at(predictions)
         odds = np.exp(self.model.log_odds_at(labels, centred, widths))
-        noise, nu = widths * good.family.units(predictions), good.family.degrees
+        noise, nu = widths * good.family.scale.units(predictions), good.family.degrees
         log_ratio = -(nu + 1) / 2 * np.log1p((r / noise) ** 2 / nu)
         lost = (-np.expm1(log_ratio) / (1 + odds)).clip(max=1 - np.finfo(float).eps)
         return -np.log1p(-lost) * (1 + odds) * noise**2 * nu / (nu + 1)
@@ -106,6 +106,7 @@ def _step_for(tracker: NoiseTracker, noise: Noise, now: Round) -> MixtureStep:
     order = now.probed.argsort()
     bins = PredictionBins(now.probed.take(order).astype(np.float64), tracker.counts.take(order))
     r, trust = noise.residuals.take(order), bins.believed(noise.trust.take(order))
+    trust[tracker.codes.take(order)] = 1e-9  # even where trees have gathered a majority of them
     floor = collapse_floor(tracker.summary, now.progress) or noise.scale
 
     def standard_deviations(values: Array) -> Array:

@@ -7,10 +7,11 @@ import numpy as np
 
 from boosthuber._formulas.links import Link
 from boosthuber._noise import settings
+from boosthuber._noise.codes import certain_codes
 from boosthuber._noise.fitting import Candidate, NoiseFitter
 from boosthuber._noise.labels import LabelSummary, capped, summarise_sample
-from boosthuber._noise.model import Burden, NoiseModel
-from boosthuber._noise.shape import shape_of
+from boosthuber._noise.model import NoiseModel
+from boosthuber._noise.shape import among, shape_of
 from boosthuber._training.derivatives import Round
 from boosthuber._training.probe import Probe
 from boosthuber._utilities.arrays import Array
@@ -53,8 +54,8 @@ class NoiseTracker:
             labels[probe.labels == link.raw(np.zeros(1)).astype(probe.labels.dtype)] = 0
             summary = summarise_sample(labels, self.counts)
         shape = shape_of(labels, self.counts)
-        burden = Burden.to_suspect(shape)
-        self._fitter = NoiseFitter(labels, self.counts, shape, summary, burden)
+        self.codes = among(labels, shape.placeholders[certain_codes(shape.placeholders)])
+        self._fitter = NoiseFitter(labels, self.counts, shape, summary)
         self._candidates: list[Candidate] | None = None
         self._fits = 0
 

@@ -12,6 +12,7 @@ Array = NDArray[Any]
 
 BLOCK = 1 << 15  # rows; the arrays of one block fit a 1 MB cache together
 FINITE = "finite (no missing values, NaN or infinity)"
+LARGEST_LABEL = 1e120  # any larger one is judged as this, which leaves the formulas room
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -29,8 +30,8 @@ class Rows(NamedTuple):
         return [Rows(labels, predictions, self.weights) for labels, predictions in columns]
 
 
-def blocks(count: int) -> Iterator[slice]:
-    return (slice(first, first + BLOCK) for first in range(0, count, BLOCK))
+def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
+    return (slice(first, first + size) for first in range(0, count, size))
 
 
 def hypot(values: Array, floor: float) -> Array:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-FORMAT = 2  # the pickles of 0.1.0, which carry no number, are format 1
+FORMAT = 3  # the pickles of 0.1.0, which carry no number, are format 1
 
 
 def require_known_format(state: dict[str, Any]) -> None:

@@ -100,7 +100,7 @@ class FirstJudge(NamedTuple):
     prior_odds: Array
     """Both by the leading 13 bits of the label as a float32."""
 
-    def log_odds(self, X: Any, labels: Array) -> Array:
+    def score(self, X: Any, labels: Array, weights: Array | None = None) -> Array:
         return self.scores(self.trees.link.raw(labels), self.trees._replace(link=Link()).predict(X))
 
     def scores(self, labels: Array, predictions: Array) -> Array:
@@ -132,5 +132,5 @@ def migrated_estimator(state: dict[str, Any], make_trees: Any) -> dict[str, Any]
 
     suspects, (centre, spread, _) = state.pop("_suspects"), state.pop("_scaling")
     state["_trees"] = trees(state.pop("_final"), state.pop("_offset"), state.pop("_factor"))
-    state["_judge"] = suspects.as_judge(trees(state.pop("_expected"), centre, spread))
+    state["_detector"] = suspects.as_judge(trees(state.pop("_expected"), centre, spread))
     return state | {"_categories": {}, "link_": "identity", "dropped_share_": math.nan}

@@ -1,4 +1,4 @@
-"""From judged labels to the final model, for each target."""
+"""From assessed labels to the final model, for each target."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,23 +13,21 @@ from boosthuber._estimation.candidates import (
     for_typical,
 )
 from boosthuber._estimation.data import Data, InMemory
-from boosthuber._estimation.judge import Judge
-from boosthuber._estimation.judging import (
-    Judged,
-    Scout,
-    fit_judge,
-    with_suspicion,
-)
 from boosthuber._estimation.recipes import Recipe
-from boosthuber._estimation.screening import screen_for, weighted
 from boosthuber._estimation.splits import hold_out
 from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation
+from boosthuber._labels.assessment import Assessment, Verdicts, assess, set_aside
+from boosthuber._labels.detector import Detector
+from boosthuber._labels.fitting import Fit
+from boosthuber._labels.pilot import Pilot
 from boosthuber._noise.labels import capped
+from boosthuber._targets.loading import Loading
+from boosthuber._targets.notice import notice, share_of_total
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.quantiles import NORMAL_MAD, quantile
 from boosthuber.objectives import DeltaObjective, Objective
 
-SAMPLE_SIZE = 25_000  # rows that choose the link and fit the judge
+SAMPLE_SIZE = 25_000  # rows that choose the link and fit the detector
 # With more rows than this, holding some out costs less accuracy than a second fit costs time.
 _REFIT_UP_TO = 50_000
 _STRETCHES = np.linspace(0.95, 1.15, 21)  # of the trees' sum, under a log link
@@ -38,11 +36,12 @@ _FEWEST_TO_STRETCH = 2000  # validation rows; fewer would add more error than th
 
 class Fitted(NamedTuple):
     trained: Trained
-    judge: Judge
+    detector: Detector
     outliers: Any
     scale: float
     history: dict[str, Array]
     dropped_share: float
+    notice: str | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,7 @@ class Fitting:
     objective: Objective
     target: str | float
     link: str
+    outliers: str
     holdout: float | None
     """The share of rows to hold out when no validation rows are given."""
     callbacks: Sequence[Any]
@@ -59,32 +59,45 @@ class Fitting:
 
     def fit(self, data: Data, validation: Data | None) -> Fitted:
         columns, trainer = self.columns, self.trainer
-        sample = columns.sample(data, SAMPLE_SIZE, self.seed)
-        scout = Scout.of(trainer.library, trainer.max_rounds, sample, self.seed)
-        judged = fit_judge(scout, self.link if self.target == "typical" else "auto")
-        screen = screen_for(self.target, scout, judged, sample, len(data.y))
-        verdicts = screen.of(data, columns)
-        if not trainer.library.distributed:
-            suspects = verdicts[:, 0] > 0
-            screen = screen._replace(judge=with_suspicion(scout, judged, data, suspects, self.seed))
-            if screen.judge.suspicion:
-                verdicts[suspects] = screen.of(data.take(suspects), columns)
-        used = (verdicts if sample.X is data.X else screen.of(sample, InMemory()))[:, 1] > 0
-        good = weighted(data, verdicts[:, 1])
-        if validation is not None:
-            validation = weighted(validation, screen.of(validation, columns)[:, 1])
+        link = self.link if self.target == "typical" else "auto"
+        found = assess(
+            data,
+            columns,
+            trainer.library,
+            trainer.max_rounds,
+            sample_size=SAMPLE_SIZE,
+            link=link,
+            seed=self.seed,
+        )
+        reasons, pilot = found.verdicts.reasons, found.pilot
+        loads = self.target == "mean" and self.outliers == "auto"
+        loading = Loading.fit(pilot, found.pilot_verdicts) if loads else None
 
-        candidates = self._candidates(sample.take(used), good, validation)
-        recipe = self._recipe(candidates, scout, judged, used)
-        trained = self._train(recipe, candidates, good, validation)
-        robust = trained if self.target == "typical" else judged.first_fit
+        def prepared(rows: Data, verdicts: Verdicts, columns: InMemory) -> Data:
+            rows = loading.spread(rows, verdicts, columns) if loading else rows
+            return _without(rows, set_aside(verdicts.reasons, self.outliers))
+
+        training = prepared(data, found.verdicts, columns)
+        if validation is not None:
+            validation = prepared(validation, found.verdicts_on(validation, columns), columns)
+        pilot = pilot._replace(rows=prepared(pilot.rows, found.pilot_verdicts, InMemory()))
+        used = pilot.rows.counts > 0
+        candidates = self._candidates(pilot.rows.take(used), training, validation)
+        recipe = self._recipe(candidates, pilot, found.fit, used)
+        trained = self._train(recipe, candidates, training, validation)
+        aside = set_aside(reasons, self.outliers)
+        if self.target == "mean":
+            trees = self._with_the_total_of(_without(data, aside), trained.trees)
+            trained = trained._replace(trees=trees)
+        robust = trained if self.target == "typical" else found.fit.first
         return Fitted(
             trained,
-            screen.judge,
-            columns.lasting(verdicts[:, 0] > 0),
-            _scale(scout.rows, judged),
-            _history(robust, _weight_lost(data, good) if robust is trained else 0.0),
-            _dropped_share(data, verdicts[:, 1] > 0),
+            found.calibrated(self.outliers),
+            columns.lasting(reasons > 0),
+            _scale(found),
+            _history(robust, _weight_lost(data, training) if robust is trained else 0.0),
+            share_of_total(data, aside),
+            notice(data, reasons, aside),
         )
 
     def _candidates(self, sample: Data, data: Data, validation: Data | None) -> Candidates:
@@ -95,13 +108,13 @@ class Fitting:
         signed = any(bool((rows.y < 0).any()) for rows in (data, validation) if rows is not None)
         return for_mean(sample, self.link, signed)
 
-    def _recipe(self, candidates: Candidates, scout: Scout, judged: Judged, used: Array) -> Recipe:
+    def _recipe(self, candidates: Candidates, pilot: Pilot, fit: Fit, used: Array) -> Recipe:
         recipe, *others = candidates.recipes
-        if others and self.target == "typical" and judged.judge.hurdle is None:
-            # The judge has made this very choice already.
-            recipe = others[0] if judged.first_fit.trees.link.log else recipe
+        if others and self.target == "typical" and fit.detector.spike is None:
+            # The assessment has made this very choice already.
+            recipe = others[0] if fit.first.trees.link.log else recipe
         elif others:
-            recipe = scout.choose(candidates, used)[0]
+            recipe = pilot.choose(candidates, used)[0]
         objective, link = recipe
         if isinstance(objective, DeltaObjective) and objective.delta is not None and link:
             objective = replace(objective, delta=objective.delta / link.unit)
@@ -136,7 +149,6 @@ class Fitting:
                 )
                 unit = (unseen + own) / 2 if unseen else 1.0
                 trees = trees._replace(link=trees.link._replace(unit=unit))
-            trees = self._with_the_total_of(data, trees)
         elif isinstance(self.target, float) and validation is not None:
             shift = self._quantile_shift(validation, stopped.trees, self.target)
             trees = trees._replace(link=trees.link._replace(centre=trees.link.centre + shift))
@@ -174,17 +186,15 @@ class Fitting:
         return link.unit * quantile(misses, share, rows.counts)
 
 
-def _dropped_share(data: Data, kept: Any) -> float:
-    sizes = abs(data.y).clip(0, 1e290) * (1.0 if data.weights is None else data.weights)
-    return float((sizes * ~kept).sum()) / (float(sizes.sum()) or 1.0)
+def _without(data: Data, aside: Any) -> Data:
+    """Rows that are set aside lose their weight, and get a label that overflows nothing."""
+    return data.only(~aside)._replace(y=data.y * ~aside) if aside.any() else data
 
 
-def _scale(rows: Data, judged: Judged) -> float:
-    predictions, _, log_odds, _ = judged.assessment
-    good = (log_odds <= 0) & judged.judge.noise.shape.continuous(rows.y)
-    if not good.any():
-        return 0.0
-    return quantile(np.abs(rows.y - predictions)[good], 0.5, rows.counts[good]) / NORMAL_MAD
+def _scale(found: Assessment) -> float:
+    rows, good = found.pilot.rows, found.fit.used & (found.pilot_verdicts.reasons == 0)
+    residuals = np.abs(rows.y - found.fit.expected.predictions)
+    return quantile(residuals[good], 0.5, rows.counts[good]) / NORMAL_MAD if good.any() else 0.0
 
 
 def _weight_lost(data: Data, good: Data) -> float:
@@ -192,10 +202,10 @@ def _weight_lost(data: Data, good: Data) -> float:
     return 1 - float(after) / float(before)
 
 
-def _history(trained: Trained, screened_share: float) -> dict[str, Array]:
-    """The run saw only what the screening had left of the bad labels."""
+def _history(trained: Trained, aside: float) -> dict[str, Array]:
+    """The run saw only the bad labels that were not set aside."""
     scales, shares = trained.history.T
     return {
         "scale": scales * trained.trees.link.slope,
-        "bad_share": screened_share + (1 - screened_share) * shares,
+        "bad_share": aside + (1 - aside) * shares,
     }

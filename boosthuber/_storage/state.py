@@ -7,34 +7,35 @@ format. Renaming a field changes the format, and needs a new `FORMAT` and a migr
 from typing import Any
 
 from boosthuber._boosters.registry import library_named
-from boosthuber._estimation.judge import Difficulty, Hurdle, Judge
 from boosthuber._estimation.trainer import Trees
 from boosthuber._formulas.links import Link
-from boosthuber._noise.contamination import Contamination
-from boosthuber._noise.good import Family, GoodLabels
-from boosthuber._noise.model import Burden, NoiseModel
-from boosthuber._noise.quantiles import NoiseQuantiles
-from boosthuber._noise.shape import LabelShape
+from boosthuber._labels.categories import Category
+from boosthuber._labels.detector import CrossFit, Detector, Limits, Ruler, Spike, Weighting
+from boosthuber._labels.noise import Levels, Quantiles
+from boosthuber._labels.values import Values
+from boosthuber._noise.good import Scale
+from boosthuber._storage.version_1 import FirstJudge, migrated_estimator
+from boosthuber._storage.version_2 import converted
 from boosthuber._utilities.formats import FORMAT, require_known_format
-from boosthuber._version_1 import FirstJudge
 
 _RECORDS: dict[str, Any] = {
     "trees": Trees,
     "link": Link,
-    "judge": Judge,
-    "difficulty": Difficulty,
-    "hurdle": Hurdle,
-    "noise model": NoiseModel,
-    "burden": Burden,
-    "label shape": LabelShape,
-    "good labels": GoodLabels,
-    "family": Family,
-    "contamination": Contamination,
-    "quantiles": NoiseQuantiles,
+    "detector": Detector,
+    "cross-fit": CrossFit,
+    "levels": Levels,
+    "scale": Scale,
+    "values": Values,
+    "spike": Spike,
+    "ruler": Ruler,
+    "weighting": Weighting,
+    "limits": Limits,
+    "category": Category,
+    "residual quantiles": Quantiles,
     "format 1 judge": FirstJudge,
 }
 _TAGS = {kind: tag for tag, kind in _RECORDS.items()}
-_PRIVATE = ("_trees", "_judge")
+_PRIVATE = ("_trees", "_detector")
 
 
 def to_plain(state: dict[str, Any]) -> dict[str, Any]:
@@ -47,9 +48,12 @@ def to_plain(state: dict[str, Any]) -> dict[str, Any]:
 
 def from_plain(plain: dict[str, Any]) -> dict[str, Any]:
     require_known_format(plain)
-    state = {name: value for name, value in plain.items() if name != "format"}
-    if "_trees" in state:
-        state |= {name: _record(plain[name]) for name in _PRIVATE}
+    state = plain if "format" in plain else migrated_estimator(plain, Trees)
+    state = {"outliers": "auto", **state}  # new in format 3
+    if state.pop("format", None) and "_trees" in state:
+        state["_trees"] = _record(state["_trees"])
+        detector = _record(state.pop("_judge" if plain["format"] == 2 else "_detector"))
+        state["_detector"] = converted(detector) if isinstance(detector, dict) else detector
         state["booster_"] = library_named(state["_trees"].library).loads(plain["booster_"])
     return state
 
@@ -69,7 +73,7 @@ def _record(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     fields = {name: _record(field) for name, field in value.items()}
-    record = _RECORDS[fields.pop("record")](**fields)
+    record = _RECORDS.get(fields.pop("record"), dict)(**fields)  # format 2 had others
     if isinstance(record, Trees):
         return record._replace(booster=library_named(record.library).loads(record.booster))
     return record

@@ -1,0 +1,130 @@
+"""Where a row's good labels lie: their centre, the size of their noise, and their quantiles."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from boosthuber._noise.bins import PredictionBins
+from boosthuber._noise.good import Scale, robust_widths
+from boosthuber._utilities.arrays import Array
+
+_SIGNED = 0.01  # share of negative labels from which they are taken to be real
+_PILED_AT_ZERO = 0.02  # of the median; a 10% quantile below it shows labels that crowd toward 0
+_BIAS_PRIOR_ROWS = 50  # of no bias, since the median of a small bin is mostly chance
+_CLIPPED_AT = 10  # medians, for a mean that faults cannot carry off
+_CENTRAL = 30  # sizes, within which rows decide between the two scales
+_PART_ROWS, _MOST_PARTS = 400, 5  # for the quantiles to follow the prediction
+
+
+def low_amount(labels: Array) -> float:
+    """Return the 10% quantile of labels that are amounts, or 0 if they are at home near zero."""
+    positive = labels[labels > 0]
+    if not len(positive) or np.mean(labels < 0) > _SIGNED:
+        return 0.0
+    low, median = np.quantile(positive, [0.1, 0.5])
+    return float(low) if low > _PILED_AT_ZERO * median else 0.0
+
+
+def _widths(bins: PredictionBins, sizes: Array) -> Array:
+    """Return each bin's median size, steadied by a mean: between two modes a median jumps."""
+    medians = robust_widths(bins, sizes, 1.0)
+    means = bins.means(np.minimum(sizes, _CLIPPED_AT * bins.at_rows(medians)))
+    return np.maximum(medians, means * bins.mean(medians) / (bins.mean(means) or 1))
+
+
+class Levels(NamedTuple):
+    """Bias and width by the level of the prediction. Between the knots they are linear."""
+
+    scale: Scale
+    knots: Array
+    biases: Array
+    """The median of label minus prediction."""
+    widths: Array
+    """The median absolute residual on the scale."""
+    least: float
+    """In label units: ties on a grid would shrink the noise to nothing."""
+
+    @classmethod
+    def fit(cls, labels: Array, predictions: Array, counts: Array, step: float) -> "Levels":
+        """Fit on y and on asinh(y / bend), and return the likelier."""
+        order = predictions.argsort()
+        bins, labels = PredictionBins(predictions[order], counts[order]), labels[order]
+        biases = (
+            bins.medians(labels - bins.predictions) * bins.sizes / (bins.sizes + _BIAS_PRIOR_ROWS)
+        )
+        centres, sizes = bins.predictions + bins.at_rows(biases), np.abs(labels[labels != 0])
+        bend = low_amount(labels) / 2 or (np.median(sizes) if len(sizes) else 0.0)
+        least = max(step / 2, 1e-6 * float(np.median(np.abs(labels - bins.median))), 1e-150)
+        fits, distances, noises = [], [], []
+        for scale in (Scale(), Scale(float(bend))):
+            residuals = np.abs(scale.scaled(labels) - scale.scaled(centres))
+            fits.append(cls(scale, bins.knots, biases, _widths(bins, residuals), least))
+            widths = fits[-1].widths_at(bins.predictions, 1.0)
+            distances.append(residuals / widths)
+            noises.append(widths * scale.units(labels))
+        central = np.max(distances, axis=0) < _CENTRAL
+        # Student's t with 4 degrees of freedom, whose median size is 0.74.
+        losses = np.log(np.array(noises)[:, central])
+        losses += 2.5 * np.log1p((0.74 * np.array(distances)[:, central]) ** 2 / 4)
+        return fits[int((losses * bins.counts[central]).sum(axis=1).argmin())]
+
+    def centres(self, predictions: Array) -> Array:
+        return predictions + np.interp(predictions, self.knots, self.biases)
+
+    def widths_at(self, predictions: Array, widening: Array | float) -> Array:
+        widths = np.interp(predictions, self.knots, self.widths) * widening
+        return np.maximum(widths, self.least / self.scale.units(self.centres(predictions)))
+
+    def standardised(self, labels: Array, predictions: Array, widening: Array | float) -> Array:
+        residuals = self.scale.scaled(labels) - self.scale.scaled(self.centres(predictions))
+        return residuals / self.widths_at(predictions, widening)
+
+    def labels_at(self, z: Array, predictions: Array, widening: Array | float) -> Array:
+        """The inverse of `standardised`."""
+        centres = self.scale.scaled(self.centres(predictions))
+        return self.scale.unscaled(centres + z * self.widths_at(predictions, widening))
+
+
+class Quantiles(NamedTuple):
+    """Those of the standardised residuals, by the level of the prediction."""
+
+    knots: Array
+    shares: Array
+    table: Array
+    """A row for each knot, and a column for each share."""
+    lowest: float
+    highest: float
+    """Of the labels. No quantile passes them, which respects a floor or a cap."""
+    grid: Array
+    """If the labels take few values, all of them, and every quantile is one; or else empty."""
+
+    @classmethod
+    def fit(
+        cls, z: Array, labels: Array, predictions: Array, counts: Array, grid: Array
+    ) -> "Quantiles":
+        shares = ndtr(np.linspace(-3.5, 3.5, 141))  # dense in the tails, which change fastest
+        parts = min(max(len(z) // _PART_ROWS, 1), _MOST_PARTS)
+        part_of_row = np.quantile(predictions, np.arange(1, parts) / parts).searchsorted(
+            predictions
+        )
+        knots, table = [], []
+        for part in np.unique(part_of_row):
+            rows = np.flatnonzero(part_of_row == part)
+            rows = rows[z[rows].argsort()]
+            below = (counts[rows].cumsum() - counts[rows] / 2) / counts[rows].sum()
+            knots.append(np.median(predictions[rows]))
+            table.append(np.interp(shares, below, z[rows]))
+        ends = float(labels.min()), float(labels.max())
+        return cls(np.array(knots), shares, np.array(table), *ends, grid)
+
+    def at(
+        self, share: Array | float, levels: Levels, predictions: Array, widening: Array
+    ) -> Array:
+        z = np.zeros(len(predictions))
+        for row, only_this in zip(self.table, np.eye(len(self.knots)), strict=True):
+            z += np.interp(predictions, self.knots, only_this) * np.interp(share, self.shares, row)
+        labels = levels.labels_at(z, predictions, widening).clip(self.lowest, self.highest)
+        if not len(self.grid):
+            return labels
+        return self.grid[(self.grid[1:] / 2 + self.grid[:-1] / 2).searchsorted(labels)]

@@ -1,0 +1,1 @@
+"""The formats of pickled estimators, and the migrations from earlier ones."""

@@ -1,0 +1,1 @@
+"""From assessed labels to the final model of each target."""
