@@ -69,7 +69,7 @@ def assess(
     fit = fit_detector(pilot, sample.weights, link, len(sample.y) / len(data.y))
     detector, measured = fit.detector, _measured(fit.detector, data, columns)
     suspects = columns.sample(data.only(measured[:, SCORE] > 0), sample_size, seed)
-    if data.groups is None and data.time is None:  # or a shop that is all off is what is sought
+    if detector.cross_fit.by_row:  # or a shop that is all off is what is sought
         rows = suspects.take(~detector.values.are_codes(suspects.y))
         total = partial(columns.total, X=data.X)
         if categories := far_categories(rows, len(rows.y) / len(data.y), sample.X, total):

@@ -37,6 +37,8 @@ class CrossFit(NamedTuple):
     folds: Array
     narrowing: float
     """By how much the models' average errs less than one of them."""
+    by_row: bool
+    """False if the folds are of groups or time: the other models have then learned a faulty one."""
 
     def widening(self, outputs: Array) -> Array:
         beyond = np.maximum(outputs - self.size_knots[-1], 0)  # rows harder than any bin
@@ -105,6 +107,7 @@ class Limits(NamedTuple):
     unexplained: float = 12
     """The distance from its own centre, 8 sd, from which no feature explains such a label."""
     even: float = 6
+    """The distance, 4 sd, up to which a label is within the usual noise."""
     power: float = 4
     """The score grows as the log of this power of the distance over `even`."""
 
@@ -154,7 +157,12 @@ class Detector(NamedTuple):
         reach = np.where(among(labels, self.values.isolated), 0, limits.unexplained)
         wrong |= (overall < -limits.below_all) & (z < -reach)
         wrong |= (overall > limits.above_all) & (z > reach)
-        wrong = (wrong & ~self.values.are_real(labels)) | among(labels, self.values.codes)
+        wrong &= ~self.values.are_real(labels)
+        if self.cross_fit.by_row and len(rows := np.flatnonzero(wrong)):
+            wrong[rows] = ~self._outvoted(
+                take_rows(X, rows), labels[rows], centres[rows], sizes[rows]
+            )
+        wrong |= among(labels, self.values.codes)
 
         far = np.hypot(ruler.distances(labels, centres, sizes), 1)
         odds = limits.power * np.log(far / limits.even)
@@ -162,6 +170,14 @@ class Detector(NamedTuple):
             chances = spike.model.predict(take_rows(X, tied)).clip(spike.least_chance)
             odds[tied] = np.log(spike.least_chance / chances)
         return np.where(wrong, np.logaddexp(0, odds), -np.logaddexp(0, -odds))
+
+    def _outvoted(self, X: Any, labels: Array, centres: Array, sizes: Array) -> Array:
+        """One model may misplace an edge, or miss a category, where most explain the label."""
+        predictions = np.median([model.predict(X) for model in self.cross_fit.models], axis=0)
+        others = self.levels.centres(predictions)
+        moved = self.ruler.distances(others, centres, sizes) * np.sign(labels - centres)
+        left = self.ruler.distances(labels, others, sizes) * np.sign(labels - centres)
+        return (moved > self.limits.even) & (left < self.limits.even)
 
     def score(self, X: Any, labels: Array, weights: Array | None = None) -> Array:
         return self.scores(X, labels, *self.noise(X, self.cross_fit.out_of_fold(X), weights))

@@ -30,6 +30,7 @@ from boosthuber.objectives import AutoRobust
 _INDICATOR_PENALTY = 0.5  # less than one row, so that a category of a few rows is learned
 _PROBABILITY_PENALTY = 3  # rows; a probability must be smooth rather than sharp
 _SIZES = 0.5, 30  # in widths; exact hits and wild labels say little about the noise
+_QUIETEST = 0.1  # in widths, added before a logarithm
 _LEAST_SIZE = 0.05  # of the labels' spread; a miss within it is no evidence, however exact the rest
 _ZERO_MARGIN = 0.1  # of the labels' 10% quantile
 _SIGNIFICANT = 4  # standard errors, from which weights are taken to tell the noise
@@ -108,34 +109,31 @@ def _median_and_spread(values: Array, step: float) -> tuple[float, float]:
     return median, spread or abs(median) or 1.0
 
 
-def _log_sizes(z: Array) -> Array:
-    return np.log(np.abs(z).clip(max=_SIZES[1]) + _SIZES[0])
-
-
 def _with_size_models(
     pilot: Pilot, models: list[Trees], predictions: Array, levels: Levels, used: Array
 ) -> tuple[CrossFit, Expected]:
     """Learn which rows are hard to predict. Faults ignore the features, so such rows are real."""
     z = levels.standardised(pilot.rows.y, predictions, 1.0)
-    logs = _log_sizes(z)
+    logs = np.log(np.abs(z).clip(max=_SIZES[1]) + _SIZES[0])
     size_models, outputs = pilot.small_cross_fit(logs, used, SIGNIFICANT_SUM * logs[used].std())
     order = np.flatnonzero(used)[outputs[used].argsort()]
     bins = PredictionBins(outputs[order], pilot.rows.counts[order])
     # Rising, since a bin whose rows the model thinks harder is not quieter but by chance.
     rising = isotonic_regression(
-        np.log(bins.medians(np.abs(z[order])) + 0.08), sample_weight=bins.sizes
+        np.log(bins.medians(np.abs(z[order])) + _QUIETEST), sample_weight=bins.sizes
     )
 
     keys, places = np.unique(feature_keys(pilot.rows.X), return_index=True)
     folds = pilot.folds.numbers[places].astype(np.int8)
-    meanings = bins.knots, rising - bins.mean(rising)
     cross_fit = CrossFit(
         models,
         size_models,
-        *meanings,
+        bins.knots,
+        rising - bins.mean(rising),
         keys[folds > 0],
         folds[folds > 0],
         _narrowing(pilot, models, predictions, used),
+        pilot.rows.groups is None and pilot.rows.time is None,
     )
     return cross_fit, Expected(predictions, cross_fit.widening(outputs))
 
@@ -153,7 +151,7 @@ def _narrowing(pilot: Pilot, models: list[Trees], unseen: Array, used: Array) ->
 
 def _weighting(z: Array, weights: Array) -> Weighting:
     """A mean of few cases, or a rate on a short exposure, is noisy by nature."""
-    lightness, logs = -np.log(weights.astype(np.float64)), np.log(np.abs(z) + 0.1)
+    lightness, logs = -np.log(weights.astype(np.float64)), np.log(np.abs(z) + _QUIETEST)
     if not lightness.std() * logs.std() > 1e-9:
         return Weighting()
     correlation = np.corrcoef(lightness, logs)[0, 1]

@@ -15,9 +15,7 @@ _FEWEST_INSIDE, _LEAST_INSIDE = 30, 0.06  # rows, and their share, that give the
 _SCALES = 0.12, 1.0  # about a normal tail's, and that of the heaviest which has a mean
 _DOUBT = 1  # standard error, by which the tail's scale may be larger than it seems
 _EXCESS = 15  # times the rows that the tail expects, from which so many are no part of it
-_CHANCE = (
-    0.01  # that even the heavier tail holds so many rows by luck; divided among the sizes up to it
-)
+_CHANCE = 0.01  # that the heavier tail holds so many by luck, shared among the sizes up to theirs
 _COST = 3  # of calling a real label wrong, over that of missing a wrong one
 
 
@@ -53,8 +51,10 @@ def tail_limit(distances: Array, sampled_share: float = 1.0) -> float:
     proven &= nearest > np.log1p(_NEAREST / _LINEAR_WITHIN)
     if proven.any():
         k = int(np.where(proven, beyond - _COST * expected, -np.inf).argmax())
-        gap = np.interp([0.1, 0.9], [0, 1], u[[k, k - 1]])
-        limit = np.clip(start[k] + scale[k] * np.log(outer[k] * _EXCESS), *gap)
+        margin = min(u[k - 1] - u[k], scale[k]) / 2
+        limit = np.clip(
+            start[k] + scale[k] * np.log(outer[k] * _EXCESS), u[k] + margin, u[k - 1] - margin
+        )
     else:
         lone = start[0] + heavier[0] * np.log(outer[0] / _CHANCE / sampled_share)
         limit = max(lone, u[0] + scale[0])

@@ -39,7 +39,12 @@ def converted(judge: dict[str, Any]) -> Detector:
     )
     return Detector(
         CrossFit(
-            judge["models"], difficulty["models"], *meanings, *no_keys, judge["ensemble_narrowing"]
+            judge["models"],
+            difficulty["models"],
+            *meanings,
+            *no_keys,
+            judge["ensemble_narrowing"],
+            False,
         ),
         levels,
         Values(shape["step"], shape["placeholders"], np.empty(0), shape["point_masses"], *grades),

@@ -28,6 +28,7 @@ class Loading(NamedTuple):
     slope: float
     """How much of the models' variation holds on rows that they have not seen."""
     floor: float
+    """0 for amounts, which keep their log link: matching the total takes a few refunds off."""
 
     @classmethod
     def fit(cls, pilot: Pilot, verdicts: Verdicts) -> "Loading | None":
@@ -35,7 +36,9 @@ class Loading(NamedTuple):
         rows = pilot.rows._replace(y=_excesses(pilot.rows.y, verdicts)).take(counted)
         if not rows.y.any():
             return None
-        floor = 0.0 if pilot.rows.y[counted].min() >= 0 else -np.inf
+        labels, good = pilot.rows.y[counted], pilot.rows.y[verdicts.reasons == 0]
+        amounts = good.min(initial=0) >= 0 and labels.sum() > good.sum() / 2
+        floor = 0.0 if amounts else -np.inf
         excesses, size = _excesses(pilot.rows.y, verdicts), float(rows.y.std())
         models, unseen = pilot.small_cross_fit(excesses, counted, SIGNIFICANT_SUM * size)
         mean = float(np.average(rows.y, weights=rows.weights))
@@ -50,7 +53,7 @@ class Loading(NamedTuple):
         shares = np.full(X.shape[0], self.mean)
         for model in self.models:
             shares += self.slope / len(self.models) * (model.predict(X) - self.mean)
-        return shares
+        return shares.clip(self.floor)
 
     def spread(self, data: Data, verdicts: Verdicts, columns: InMemory) -> Data:
         shares = columns.map_rows(self._shares, data.X, like=data.y)
