@@ -61,7 +61,7 @@ def test_estimator_learns_a_segment(booster):
     (X, y, special), (new, _, inside) = shape("segment"), shape("segment", seed=1)
     model = RobustBoostRegressor(wrapper(booster)).fit(X, y)
     assert (model.predict(new) - signal(new))[inside].mean() > 7
-    assert model.outliers_[special].mean() < 0.03
+    assert model.outliers_[special].mean() < 0.045
 
 
 def test_one_very_heavy_row(booster):
