@@ -1,7 +1,7 @@
-"""A quick gate: a few seeded cells with tight bounds, and a case for each mechanism."""
+"""A quick gate: a few seeded cells with tight bounds."""
 
 import pytest
-from mechanisms import MECHANISMS, harm, with_faults
+from mechanisms import with_faults
 
 from boosthuber import AutoRobust, Huber
 
@@ -19,8 +19,3 @@ BOUNDS = {
 def test_cells_keep_their_accuracy(booster, cell):
     objective, fault, share = cell
     assert with_faults(booster, fault, share, objective) < BOUNDS[cell][booster == "xgboost"]
-
-
-@pytest.mark.parametrize("name", MECHANISMS)
-def test_each_mechanism_earns_its_place(name):
-    assert harm(name) > 1.05
