@@ -15,6 +15,7 @@ BOUNDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cell", BOUNDS, ids=str)
 def test_cells_keep_their_accuracy(booster, cell):
     objective, fault, share = cell

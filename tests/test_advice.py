@@ -17,6 +17,7 @@ from boosthuber._estimation.data import Data
 from boosthuber._tables.frames import from_arrays
 from boosthuber.objectives import OBJECTIVES
 
+pytestmark = pytest.mark.slow
 ROWS = 400
 
 

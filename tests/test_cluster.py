@@ -17,6 +17,7 @@ da, dd = map(pytest.importorskip, ("dask.array", "dask.dataframe"))
 dxgb = pytest.importorskip("xgboost.dask")
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.xdist_group("cluster"),
     # Dask leaves sockets to the garbage collector.
     pytest.mark.filterwarnings("ignore::ResourceWarning"),

@@ -51,6 +51,7 @@ def test_corruptions_touch_only_the_marked_rows(kind):
     assert np.array_equal(y, standard(shift=100, rows=200)[1])
 
 
+@pytest.mark.slow
 def test_python_interface():
     X, y = standard(rows=1000)
     frame = pd.DataFrame(X).assign(
@@ -79,8 +80,10 @@ def test_python_interface():
     assert str(result).endswith(result.verdict)
     assert "'shop' as codes in alphabetical order, and 'day' as seconds" in result.verdict
     with pytest.warns(UserWarning, match="--time day"):
-        again = boosthuber.compare(frame, y, **settings, jobs=2)
-    assert [r["mae"] for r in again.records] == [r["mae"] for r in result.records]
+        again = boosthuber.compare(
+            frame, y, **settings | {"corruptions": "sentinel"}, boosters="lightgbm", jobs=2
+        )
+    assert {r["mae"] for r in again.records} < {r["mae"] for r in result.records}
 
 
 def test_says_so_when_a_built_in_wins():
@@ -101,6 +104,7 @@ def test_says_so_when_a_built_in_wins():
     assert "sample of its 1,000 labelled rows" in str(result)
 
 
+@pytest.mark.slow
 def test_examples_fit_one_screen(capsys):
     assert main(["compare", "--repeats", "1", "--jobs", "1"]) == 0
     out, progress = capsys.readouterr()

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import cache
 
 import lightgbm as lgb
 import numpy as np
@@ -19,38 +20,46 @@ import sys
 sys.modules["boosthuber"] = None  # any import of it now fails
 import numpy as np
 library = __import__(sys.argv[1])
-model = library.Booster(model_file="model.json")
-predict = getattr(model, "inplace_predict", model.predict)
-np.save("predictions.npy", predict(np.load("X.npy")))
+for name in sys.argv[2:]:
+    model = library.Booster(model_file=f"{name}.json")
+    predict = getattr(model, "inplace_predict", model.predict)
+    np.save(f"{name}.npy", predict(np.load("X.npy")))
 """
+CHOICES = {
+    "typical": {"link": "identity"},
+    "log": {"link": "log"},
+    "mean": {"target": "mean", "link": "identity"},
+    "log mean": {"target": "mean", "link": "log"},
+    "quantile": {"target": 0.9, "link": "identity"},
+}
+KINDS = [*CHOICES, "bare"]
 
 
-@pytest.fixture(params=["typical", "log", "mean", "log mean", "quantile", "bare"])
-def trained(request, booster):
-    """A plain booster, and the predictions that it must give."""
-    if request.param == "bare":
+@cache
+def train(booster, kind):
+    """Return a plain booster, and the predictions that it must give."""
+    if kind == "bare":
         model = wrapper(booster, AutoRobust()).fit(X, Y)
         plain = make_portable(model) if booster == "lightgbm" else model.get_booster()
         return plain, model.predict(X)
     inner = wrapper(booster, n_estimators=2000, learning_rate=0.3)
-    choices = {
-        "typical": {"link": "identity"},
-        "log": {"link": "log"},
-        "mean": {"target": "mean", "link": "identity"},
-        "log mean": {"target": "mean", "link": "log"},
-        "quantile": {"target": 0.9, "link": "identity"},
-    }
-    model = RobustBoostRegressor(inner, **choices[request.param], n_iter_no_change=5)
+    model = RobustBoostRegressor(inner, **CHOICES[kind], n_iter_no_change=5)
     model.fit(X[::2], Y[::2], X_val=X[1::2], y_val=Y[1::2])
     return model.booster_, model.predict(X)
 
 
-def test_loads_without_us(booster, trained, tmp_path):
-    plain, expected = trained
-    plain.save_model(tmp_path / "model.json")
+@pytest.fixture(params=KINDS)
+def trained(request, booster):
+    return train(booster, request.param)
+
+
+def test_loads_without_us(booster, tmp_path):
+    for kind in KINDS:
+        train(booster, kind)[0].save_model(tmp_path / f"{kind}.json")
     np.save(tmp_path / "X.npy", X)
-    subprocess.run([sys.executable, "-c", LOAD, booster], cwd=tmp_path, check=True)
-    assert_allclose(np.load(tmp_path / "predictions.npy"), expected, rtol=1e-5)
+    subprocess.run([sys.executable, "-c", LOAD, booster, *KINDS], cwd=tmp_path, check=True)
+    for kind in KINDS:
+        assert_allclose(np.load(tmp_path / f"{kind}.npy"), train(booster, kind)[1], rtol=1e-5)
 
 
 def test_onnx(booster, trained):

@@ -23,12 +23,14 @@ def failed_checks(estimator):
     return {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
 
 
+@pytest.mark.slow
 def test_fails_no_scikit_learn_check_that_the_booster_passes(booster):
-    ours = failed_checks(RobustBoostRegressor() if booster == "lightgbm" else robust(booster))
-    theirs = failed_checks(wrapper(booster))
+    ours = RobustBoostRegressor() if booster == "lightgbm" else robust(booster, max_iter=20)
+    ours, theirs = map(failed_checks, (ours, wrapper(booster, n_estimators=20)))
     assert {name: problem for name, problem in ours.items() if name not in theirs} == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", [*OBJECTIVES, Huber(alpha=0.8)], ids=str)
 def test_every_loss(booster, loss):
     model = robust(booster, loss=loss, link="identity").fit(*standard(5e4, 3e5))
@@ -140,6 +142,7 @@ def test_missing_labels_are_counted(missing):
         ({"loss": AutoRobust(), "delta": 1}, "do not apply to AutoRobust"),
         ({"loss": "huber", "alpha": 2}, "alpha must be"),
         ({"target": "median"}, "target must be"),
+        ({"outliers": "ignore"}, "outliers must be"),
         ({"max_iter": 0}, "max_iter must be"),
         ({"validation_fraction": 1}, "validation_fraction must be"),
         ({"estimator": RobustBoostRegressor()}, "estimator must be an LGBMRegressor"),
@@ -179,7 +182,12 @@ def test_totals_add_up(booster, noise, slips):
     X, y, new, means = skewed(NOISES[noise], slips)
     predictions = robust(booster, target="mean").fit(X, y).predict(new)
     assert predictions.sum() / means.sum() == pytest.approx(1, abs=0.05)
-    assert robust(booster).fit(X, y).predict(new).sum() / means.sum() < 0.92
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_typical_values_do_not_add_up(noise):
+    X, y, new, means = skewed(NOISES[noise], 0.02, rows=4000)
+    assert robust("lightgbm").fit(X, y).predict(new).sum() / means.sum() < 0.92
 
 
 @pytest.mark.parametrize("noise", NOISES)

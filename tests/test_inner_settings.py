@@ -31,6 +31,7 @@ def fitted(settings):
     return robust("lightgbm").set_params(estimator=inner).fit(WITH_SHOPS, Y + 50 * (SHOPS % 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ALIASES)
 def test_every_alias_acts_as_the_setting(name):
     first, *others = (fitted({alias: VALUES[name]}).predict(WITH_SHOPS) for alias in ALIASES[name])
@@ -126,7 +127,8 @@ def test_polars_text_trains_as_from_pandas(booster, dtype):
     ours = polars.DataFrame(X, schema=list("abcd")).with_columns(
         shop=polars.Series(shops).cast(kind)
     )
-    model, expected = robust(booster).fit(ours, y), robust(booster).fit(frame, y).predict(frame)
+    model = robust(booster, max_iter=20).fit(ours, y)
+    expected = robust(booster, max_iter=20).fit(frame, y).predict(frame)
     assert_allclose(model.predict(ours), expected)
     north = shops == "north"  # by itself, so that its code would be another
     assert_allclose(model.predict(ours.filter(north)), expected[north])

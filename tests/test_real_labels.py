@@ -10,6 +10,7 @@ from boosthuber import AutoRobust, RobustBoostRegressor
 
 
 @pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.slow
 def test_bare_objective_is_as_good_as_l1(booster, name):
     (X, y, _), (new, labels, special) = shape(name), shape(name, seed=1)
     ours, l1 = (wrapper(booster, o).fit(X, y).predict(new) for o in (AutoRobust(), L1[booster]))
@@ -21,6 +22,7 @@ def test_bare_objective_is_as_good_as_l1(booster, name):
 
 
 @pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.slow
 def test_audit_flags_next_to_nothing(name):
     X, y, special = shape(name)
     found = boosthuber.audit(X, y)
@@ -32,6 +34,7 @@ def test_audit_flags_next_to_nothing(name):
 
 
 @pytest.mark.parametrize("name", ["counts", "rare_counts", "real_zeros", "claims", "promotion"])
+@pytest.mark.slow
 def test_totals_keep_real_money(booster, name):
     (X, y, special), new = shape(name), shape(name, seed=1).X
     model = RobustBoostRegressor(wrapper(booster, n_estimators=300), target="mean").fit(X, y)

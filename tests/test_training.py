@@ -26,6 +26,7 @@ from sklearn.preprocessing import StandardScaler
 
 from boosthuber import AutoRobust, Cauchy, Huber, PseudoHuber, Tukey
 
+pytestmark = pytest.mark.slow
 SHIFT = 1e4
 stateful = pytest.mark.parametrize("kind", [Huber, AutoRobust, Tukey])
 
