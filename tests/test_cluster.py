@@ -147,7 +147,9 @@ def test_log_link_intervals_groups_and_an_empty_partition(client, booster, targe
     model = RobustBoostRegressor(dask_wrapper(booster, n_estimators=100), target=target, link="log")
     model.fit(rows, labels, **{role: shops})
     share = 0.5 if target == "typical" else target
-    ours, theirs = (mean_pinball_loss(y, m.predict(X), alpha=share) for m in (model, alone))
+    new = features(20_000, seed=2)
+    y = np.exp(truth(new) / 3 + rng.normal(0, 0.2, len(new)))
+    ours, theirs = (mean_pinball_loss(y, m.predict(new), alpha=share) for m in (model, alone))
     assert ours < 1.05 * theirs
     intervals = model.predict_interval(rows).compute()
     assert np.diff(intervals).mean() == pytest.approx(

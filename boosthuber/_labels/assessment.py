@@ -15,6 +15,7 @@ from boosthuber._labels.fitting import Fit, fit_detector
 from boosthuber._labels.pilot import Pilot
 from boosthuber._labels.reasons import CODE, Explainer
 from boosthuber._labels.slips import Placed
+from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array, blocks
 
 CHUNK = 250_000  # rows, whose temporary arrays take some tens of megabytes
@@ -70,7 +71,8 @@ def assess(
     detector, measured = fit.detector, _measured(fit.detector, data, columns)
     suspects = columns.sample(data.only(measured[:, SCORE] > 0), sample_size, seed)
     if detector.cross_fit.by_row:  # or a shop that is all off is what is sought
-        rows = suspects.take(~detector.values.are_codes(suspects.y))
+        values, labels = detector.values, suspects.y
+        rows = suspects.take(~values.are_codes(labels) & ~among(labels, values.isolated))
         total = partial(columns.total, X=data.X)
         if categories := far_categories(rows, len(rows.y) / len(data.y), sample.X, total):
             detector = detector._replace(categories=categories)
@@ -82,8 +84,8 @@ def assess(
     wrong = (of_suspects[:, SCORE] > 0) & first_copies(feature_keys(suspects.X), suspects.y)
     explainer = Explainer.fit(
         detector,
-        _among(suspects.y, of_suspects, wrong),
-        _among(sample.y, of_sample, of_sample[:, SCORE] <= 0),
+        _placed(suspects.y, of_suspects, wrong),
+        _placed(sample.y, of_sample, of_sample[:, SCORE] <= 0),
         largest_good=float((abs(data.y) * (measured[:, SCORE] <= 0)).max()),
     )
     verdicts = _explained(explainer, measured, data, columns)
@@ -91,7 +93,7 @@ def assess(
     return Assessment(verdicts, pilot, of_pilot, fit._replace(detector=detector), explainer)
 
 
-def _among(labels: Array, measured: Array, rows: Array) -> Placed:
+def _placed(labels: Array, measured: Array, rows: Array) -> Placed:
     return Placed(labels[rows], measured[rows, CENTRE], measured[rows, SIZE])
 
 
@@ -116,7 +118,7 @@ def _explained(explainer: Explainer, measured: Any, data: Data, columns: InMemor
     def explain(measured: Array, labels: Array) -> Array:
         reasons, wrong = np.zeros(len(labels), np.uint8), np.flatnonzero(measured[:, SCORE] > 0)
         for some in blocks(len(wrong)):
-            reasons[wrong[some]] = explainer.reasons(_among(labels, measured, wrong[some]))
+            reasons[wrong[some]] = explainer.reasons(_placed(labels, measured, wrong[some]))
         return reasons
 
     reasons = columns.map_rows(explain, measured, data.y, dtype=np.uint8)

@@ -53,7 +53,7 @@ class Pilot(NamedTuple):
 
     def small_model(self, rows: Data, penalty: float) -> Trees:
         """A leaf moves by as much as its residuals' sum exceeds `penalty`."""
-        unit = float(rows.y.std()) or 1.0
+        unit = float(rows.y.std()) or penalty or 1.0
         library = self.trainer.library.small(_SMALL_RATE, penalty / unit)
         start = Link(centre=float(np.average(rows.y, weights=rows.weights)), unit=unit)
         return Trainer(library, _SMALL_ROUNDS, 0).train(Recipe(BuiltIn("l2"), start), rows).trees

@@ -12,7 +12,7 @@ _LINEAR_WITHIN = 3  # median absolute residuals, about 2 sd; the logarithm is fo
 _NEAREST = 5  # in the same units; no gap within that counts
 _MOST_WRONG = 0.4  # share of the rows on one side; the majority is right
 _FEWEST_INSIDE, _LEAST_INSIDE = 30, 0.06  # rows, and their share, that give the tail's pace
-_SCALES = 0.12, 1.0  # about a normal tail's, and that of the heaviest which has a mean
+_STEEPEST = 0.12  # the least scale, about a normal tail's; heaps of equal labels look steeper
 _DOUBT = 1  # standard error, by which the tail's scale may be larger than it seems
 _EXCESS = 15  # times the rows that the tail expects, from which so many are no part of it
 _CHANCE = 0.01  # that the heavier tail holds so many by luck, shared among the sizes up to theirs
@@ -38,13 +38,15 @@ def tail_limit(distances: Array, sampled_share: float = 1.0) -> float:
     beyond, fewest = np.arange(int(_MOST_WRONG * len(u))), int(_LEAST_INSIDE * len(u))
     inside = np.minimum((2 * beyond).clip(max(fewest, _FEWEST_INSIDE)), len(u) - 1 - beyond)
     outer, sums = inside // 4, np.r_[0, u.cumsum()]
+    # The other side has a pace of its own, so the fit crosses the centre only if it must.
+    inside = np.minimum(inside, np.maximum(np.sum(u > 0) - beyond, outer + _FEWEST_INSIDE))
     start, end, nearest = u[beyond + outer], u[beyond + inside], u[(beyond - 1).clip(0)]
     spans = sums[beyond + inside] - sums[beyond + outer] + outer * start - inside * end
-    scale = (spans / (inside - outer)).clip(*_SCALES)
+    scale = (spans / (inside - outer)).clip(_STEEPEST)
     expected = outer * np.exp((start - nearest) / scale)
     # If the rows beyond are real too, they belong in the fit, which makes the tail heavier.
     heavier = (spans + beyond * (start - end)) / (inside - outer)
-    heavier = (heavier * (1 + _DOUBT / np.sqrt(inside - outer))).clip(*_SCALES)
+    heavier = (heavier * (1 + _DOUBT / np.sqrt(inside - outer))).clip(_STEEPEST)
     chance = bdtrc(beyond - 1, beyond + outer, np.exp((start - nearest) / heavier))
 
     proven = (beyond > _EXCESS * expected) & (beyond * chance < _CHANCE)

@@ -66,5 +66,7 @@ def spike_of(labels: Array, values: Values) -> float | None:
     distinct, rows = np.unique(labels, return_counts=True)
     neighbours = np.maximum(np.r_[0, rows[:-1]], np.r_[rows[1:], 0])
     spikes = (rows >= _FREQUENT * len(labels)) & ((distinct == 0) | (rows > 3 * neighbours))
-    spikes &= among(distinct, values.real) & (len(labels) - rows >= MANY_VALUES)
+    # A few labels that differ from a constant are errors, but beside zeros they are claims.
+    spikes &= among(distinct, values.real)
+    spikes &= len(labels) - rows >= np.where(distinct == 0, 1, MANY_VALUES)
     return float(distinct[(rows * spikes).argmax()]) if spikes.any() else None
