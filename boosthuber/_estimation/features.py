@@ -48,10 +48,6 @@ def as_matrix(X: Any) -> Any:
         return matrix
 
 
-def dense_column(matrix: Any, column: int) -> Array:
-    return matrix[:, [column]].toarray()[:, 0] if hasattr(matrix, "tocsr") else matrix[:, column]
-
-
 def _is_polars(X: Any) -> bool:
     return hasattr(X, "schema") and hasattr(X, "get_column")
 

@@ -74,7 +74,7 @@ def assess(
         values, labels = detector.values, suspects.y
         rows = suspects.take(~values.are_codes(labels) & ~among(labels, values.isolated))
         total = partial(columns.total, X=data.X)
-        if categories := far_categories(rows, len(rows.y) / len(data.y), sample.X, total):
+        if categories := far_categories(rows, len(rows.y) / len(data.y), total, sample.X):
             detector = detector._replace(categories=categories)
             measured = _measured(detector, data, columns, measured)
 

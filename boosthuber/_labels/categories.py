@@ -1,14 +1,14 @@
 """Categories too rare for a leaf, whose rows lie far off together. Faults ignore the features."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
 
 from boosthuber._estimation.data import Data
-from boosthuber._estimation.features import as_matrix, dense_column, take_columns
+from boosthuber._estimation.features import as_matrix, take_columns
 from boosthuber._utilities.arrays import Array
 
 _FEWEST_ROWS = 3
@@ -24,23 +24,28 @@ class Category(NamedTuple):
     size: float = 0.0
 
 
-def members(X: Any, categories: list[Category]) -> Array:
-    """Return a mask with a column for each category."""
-    found = np.empty((X.shape[0], len(categories)), bool)
-    for column in {category.column for category in categories}:
-        values = dense_column(as_matrix(take_columns(X, [column])), 0)
-        for k, category in enumerate(categories):
-            if category.column == column:
-                found[:, k] = values == category.value
-    return found
+def _column(X: Any, column: int) -> Array:
+    cells = as_matrix(take_columns(X, [column]))
+    return (cells.toarray() if hasattr(cells, "toarray") else cells)[:, 0]
 
 
-def _sizes(categories: list[Category], X: Any) -> Array:
-    return members(X, categories).sum(axis=0)
+def _counts(cells: Array, values: Array) -> Array:
+    cells = np.sort(cells)
+    return cells.searchsorted(values, "right") - cells.searchsorted(values)
+
+
+def members(X: Any, categories: list[Category]) -> Iterator[Array]:
+    """Yield a mask of each category's rows."""
+    column = cache(partial(_column, X))
+    return (column(category.column) == category.value for category in categories)
+
+
+def _sizes(candidates: dict[int, Array], X: Any) -> Array:
+    return np.concatenate([_counts(_column(X, k), values) for k, values in candidates.items()])
 
 
 def far_categories(
-    suspects: Data, share: float, sample: Any, total: Callable[[Callable[[Any], Array]], Array]
+    suspects: Data, share: float, total: Callable[[Callable[[Any], Array]], Array], sample: Any
 ) -> list[Category]:
     """Return the values of features among whose rows `suspects` are the majority.
 
@@ -48,29 +53,35 @@ def far_categories(
     """
     if len(suspects.y) < _FEWEST_ROWS:
         return []
-    ours, everyone, units = as_matrix(suspects.X), as_matrix(sample), suspects.units()
-    candidates, bars = [], []
-    for column in range(ours.shape[1]):
-        cells = dense_column(ours, column)
-        values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        if not (counts >= _FEWEST_ROWS).any():
-            continue
-        sampled = np.sort(dense_column(everyone, column))
-        rows = sampled.searchsorted(values, "right") - sampled.searchsorted(values)
-        for value in values[(counts >= _FEWEST_ROWS) & (2 * counts > rows)]:
-            candidates.append(Category(column, float(value)))
-            bars.append(_CHANCE / ours.shape[1] / len(np.unique(sampled)))
-    if not candidates:
+    ours, columns = as_matrix(suspects.X), np.arange(suspects.X.shape[1])
+    if hasattr(ours, "indices"):
+        columns = np.flatnonzero(np.bincount(ours.indices) >= _FEWEST_ROWS)
+    candidates, tests = {}, []
+    for k in columns.tolist():
+        values, counts = np.unique(_column(ours, k), return_counts=True, equal_nan=False)
+        if (counts >= _FEWEST_ROWS).any():
+            sampled = _column(sample, k)
+            bar = _CHANCE / ours.shape[1] / len(np.unique(sampled))
+            # Those that could pass, if the table held no other rows of theirs than the sample's.
+            likely = (counts >= _FEWEST_ROWS) & (share**counts < bar)
+            if (likely := likely & (2 * counts > _counts(sampled, values))).any():
+                candidates[k] = values[likely]
+                tests += [
+                    (Category(k, float(values[i])), counts[i], bar) for i in np.flatnonzero(likely)
+                ]
+    if not tests:
         return []
-    found, left = [], np.ones(len(suspects.y), bool)
-    sizes, inside = total(partial(_sizes, candidates)), members(suspects.X, candidates).T
-    for k in np.argsort(-inside.sum(axis=1), kind="stable"):
-        count, labels = (inside[k] & left).sum(), suspects.y[inside[k]]
-        distinct = len(np.unique(units[inside[k]]))  # copies of one fault prove nothing
-        chance = bdtrc(distinct - 1, max(sizes[k] * distinct // len(labels), distinct), share)
-        if 2 * count > sizes[k] and distinct >= _FEWEST_ROWS and chance < bars[k]:
-            centre = float(np.median(labels))
-            size = float(np.quantile(np.abs(labels - centre), 0.75))
-            found.append(candidates[k]._replace(centre=centre, size=size))
-            left &= ~inside[k]
-    return found[:_MOST_CATEGORIES]
+    tested = zip(tests, total(partial(_sizes, candidates)), strict=True)
+    majorities = [(*test, size) for test, size in tested if 2 * test[1] > size]
+    majorities = sorted(majorities, key=lambda test: -test[1])[:_MOST_CATEGORIES]
+    found, left, units = [], np.ones(len(suspects.y), bool), suspects.units()
+    masks = members(ours, [test[0] for test in majorities])
+    for (category, count, bar, size), rows in zip(majorities, masks, strict=True):
+        distinct = len(np.unique(units[rows]))  # copies of one fault prove nothing
+        chance = bdtrc(distinct - 1, size * distinct // count, share)
+        if 2 * np.sum(rows & left) > size and distinct >= _FEWEST_ROWS and chance < bar:
+            centre = float(np.median(suspects.y[rows]))
+            width = float(np.quantile(np.abs(suspects.y[rows] - centre), 0.75))
+            found.append(category._replace(centre=centre, size=width))
+            left &= ~rows
+    return found

@@ -143,7 +143,7 @@ class Detector(NamedTuple):
         centres = self.levels.centres(expected.predictions)
         widths = np.maximum(self.levels.widths_at(*expected), self.ruler.least_width)
         sizes = widths * self.levels.scale.units(centres) * self.weighting.factors(weights)
-        for category, rows in zip(self.categories, members(X, self.categories).T, strict=True):
+        for category, rows in zip(self.categories, members(X, self.categories), strict=True):
             centres[rows], sizes[rows] = category.centre, sizes[rows].clip(min=category.size)
         return centres, sizes
 
