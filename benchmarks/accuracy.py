@@ -108,8 +108,6 @@ def publish_all(runs: pd.DataFrame) -> None:
     everyday, gross = runs[runs.suite != "gross"], runs[runs.suite == "gross"]
     rows = damages("L2", "L1", "L1 on log y", "rival", AUTO, ESTIMATOR)
     publish("everyday", table("Damage (clean cost)", everyday, rows) + f"\n\n{machine()}")
-    held_out = everyday[everyday.suite == "held-out"]
-    publish("headline", table("Extra error with wrong labels (and with none)", held_out, rows))
     rows = damages("L1", "rival", *(f"`{o!r}`" for o in CONVEX), AUTO)
     publish("gross", table("Damage (clean cost)", gross, rows))
     rows = {

@@ -58,8 +58,8 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             objective. "auto" is `AutoRobust`, or Huber if `delta` or `alpha` is given.
         delta: δ in label units.
         alpha: the quantile of the absolute residuals to take as δ.
-        target: "typical"; "mean" for the mean of the good labels, whose totals add up; or a
-            number in (0, 1) for that quantile of the good labels.
+        target: "typical"; "mean" for the mean of the labels that count, whose totals add up;
+            or a number in (0, 1) for that quantile of them.
         link: "identity", "log", or "auto" for whichever validates better.
         outliers: which flagged labels are set aside. "auto" is those with a named cause: a code,
             a slip by a power of ten, or a lone label ten times beyond all others. "drop" is all

@@ -2,14 +2,14 @@
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.publishing import markdown, publish
 from benchmarks.wide.measures import measure
-from benchmarks.wide.summaries import TABLES, worst_tasks
+from benchmarks.wide.summaries import TABLES, headline, worst_tasks
 from benchmarks.wide.tasks import PARTS, all_tasks
 from boosthuber._boosters.registry import BOOSTER_NAMES, BOOSTERS
 
@@ -46,22 +46,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if args.output:
         runs.to_csv(args.output, index=False)
     print(worst_tasks(runs))
+    whole = not (part or args.tasks) and set(args.boosters) == set(BOOSTERS)
+    report(runs, args.sections, publish if whole else lambda name, table: print(f"\n{table}"))
 
+
+def report(runs: pd.DataFrame, sections: list[str], show: Callable[[str, str], None]) -> None:
     columns = {}
     for booster, own in runs.groupby("booster"):
         name = BOOSTER_NAMES[booster]
         columns[f"{name}, {len(own)} tasks"] = own
         if own.part.nunique() > 1:
             columns[f"{name}, held-out alone"] = own[own.part == "held-out"]
-    whole = not (part or args.tasks) and set(args.boosters) == set(BOOSTERS)
-    for section in args.sections:
+    for section in sections:
         heading, figures = TABLES[section]
         rows = ([title, *map(figure, columns.values())] for title, figure in figures.items())
-        table = markdown([heading, *columns], rows)
-        if whole:
-            publish(f"wide {section}", table)
-        else:
-            print(f"\n{table}")
+        show(f"wide {section}", markdown([heading, *columns], rows))
+    if set(sections) == set(TABLES) and "LightGBM, held-out alone" in columns:
+        show("headline", headline(columns["LightGBM, held-out alone"]))
 
 
 if __name__ == "__main__":

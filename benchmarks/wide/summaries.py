@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from benchmarks.publishing import markdown
+
 Figure = Callable[[pd.DataFrame], str]
 BEHIND = 1.1
 _WORST = 8
@@ -72,6 +74,21 @@ TABLES: dict[str, tuple[str, dict[str, Figure]]] = {
         },
     ),
 }
+
+
+def headline(runs: pd.DataFrame) -> str:
+    titles = {
+        "AutoRobust()": "`AutoRobust()` over L1",
+        "typical": "The estimator's typical value, over the best of L1 and L2 on y and log y",
+        "mean": "Its mean, over L2 on clean labels",
+        "quantile": "Its 95% quantile, over the built-in's on clean labels",
+        "interval": "Its 80% interval, over two built-in quantiles on clean labels",
+    }
+    rows = (
+        [title, *(figure(runs) for figure in _ratios(title, name).values())]
+        for name, title in titles.items()
+    )
+    return markdown(["Error: mean, tasks above 1.1, worst", "as published", "5% wrong"], rows)
 
 
 def worst_tasks(runs: pd.DataFrame) -> str:
