@@ -88,18 +88,21 @@ def fit_detector(pilot: Pilot, weights: Array | None, link: str, sampled_share: 
         detector = detector._replace(weighting=_weighting(z[tested], weights[tested]))
     own = ruler.distances(dithered, *detector.noise(rows.X, expected, weights))[tested]
     overall = ruler.distances(dithered, median, spread)[tested]
-    (below, below_all), (above, above_all) = (
-        _limits(side * own, side * overall, limits.unexplained, sampled_share) for side in (-1, 1)
-    )
+    below, below_all = _limits(-own, -overall, limits.unexplained, sampled_share, 0.0)
+    spacing = values.menu_spacing(labels[used])
+    above, above_all = _limits(own, overall, limits.unexplained, sampled_share, spacing)
     limits = Limits(below, above, median, spread, below_all, above_all)
     return Fit(detector._replace(limits=limits), expected, used, first)
 
 
-def _limits(own: Array, overall: Array, unexplained: float, share: float) -> tuple[float, float]:
-    end = tail_limit(overall, share)
+def _limits(
+    own: Array, overall: Array, unexplained: float, share: float, spacing: float
+) -> tuple[float, float]:
+    end = tail_limit(overall, share, spacing)
     explained = own[overall > end] < unexplained
     # A group that the features account for is real, and no sign of where the labels end.
-    return tail_limit(own, share), np.inf if 2 * explained.sum() > len(explained) else end
+    end = np.inf if 2 * explained.sum() > len(explained) else end
+    return tail_limit(own, share, spacing), end
 
 
 def _median_and_spread(values: Array, step: float) -> tuple[float, float]:

@@ -51,11 +51,7 @@ class Explainer(NamedTuple):
     ) -> "Explainer":
         """`suspects` hold no copies of rows. `largest_good` is a size, in the whole table."""
         labels, zero = suspects.labels, suspects.labels == 0
-        slips = Slips.fit(
-            detector.ruler,
-            suspects.take(~zero & ~detector.values.are_codes(labels)),
-            good,
-        )
+        slips = Slips.fit(detector, suspects.take(~zero & ~detector.values.are_codes(labels)), good)
         explainer = cls(detector.values, slips)
         named = explainer.reasons(suspects) >= CODE
         lone = _lone_from(-labels[~named], largest_good), _lone_from(labels[~named], largest_good)

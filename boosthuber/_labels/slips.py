@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from boosthuber._labels.detector import Ruler
+from boosthuber._labels.detector import Detector, Ruler
 from boosthuber._utilities.arrays import LARGEST_LABEL, Array
 
 POWERS = (1, 2, 3, 4, 5, 6, -1, -2, -3, -4, -5, -6)
@@ -20,7 +20,9 @@ _GOOD_ROWS = 5000  # enough to show the labels' digits and spread
 _BEYOND = 0.001  # share of the good labels on each side that lie further than a repair may
 _FAR_BEYOND = 5  # times the largest of them
 _PILED = 0.1  # share of the good labels, if half a group's repairs span no more
-_PILE_CHANCE = 1e-4
+_CHANCE = 0.001  # that true slips look as unlike the good labels as a real group must
+_UNLIKE = 0.25  # Kuiper's distance; that of two normals whose centres are 0.64 sd apart
+_FURTHEST_GROUP = 100  # times; further off, real groups are rarer than slips of selected labels
 
 
 class Placed(NamedTuple):
@@ -54,7 +56,16 @@ def _pile_up(repaired: Array, good: Array) -> bool:
     slack = 1e-9 * max(abs(low), abs(high))
     span = (np.sum((low - slack <= good) & (good <= high + slack)) + 1) / (len(good) + 1)
     inside = np.sum((low <= repaired) & (repaired <= high))
-    return bool(span < _PILED and bdtrc(inside - 2, len(repaired) - 1, span) < _PILE_CHANCE)
+    return bool(span < _PILED and bdtrc(inside - 2, len(repaired) - 1, span) < _CHANCE)
+
+
+def _differ(first: Array, second: Array) -> bool:
+    """Kuiper's two-sample test, which sees another spread as well as another centre."""
+    both = np.r_[first, second]
+    below = [np.sort(each).searchsorted(both, "right") / len(each) for each in (first, second)]
+    distance = np.ptp(below[0] - below[1])
+    squared = distance**2 / (1 / len(first) + 1 / len(second))
+    return bool(distance > _UNLIKE and 8 * squared * np.exp(-2 * squared) < _CHANCE)
 
 
 class Slips(NamedTuple):
@@ -67,17 +78,17 @@ class Slips(NamedTuple):
     """The powers of ten at which the good labels' digits end, and their shares."""
     shares: Array = _FIRST_SHARES
     """Of each factor, among the table's suspects."""
-    piles: tuple[tuple[float, float], ...] = ()
-    """Ranges of labels that are too alike to be slips."""
+    groups: tuple[tuple[float, float], ...] = ()
+    """Ranges of labels that may each be a slip, but together are unlike slips."""
 
     @classmethod
-    def fit(cls, ruler: Ruler, suspects: Placed, good: Placed) -> "Slips":
-        distances = ruler.distances(*good.take(good.labels != 0))
-        reach = np.quantile(np.r_[0, distances], [_BEYOND, 1 - _BEYOND])
+    def fit(cls, detector: Detector, suspects: Placed, good: Placed) -> "Slips":
+        ruler, typed = detector.ruler, good.take(good.labels != 0)
+        reach = np.quantile(np.r_[0, ruler.distances(*typed)], [_BEYOND, 1 - _BEYOND])
         ends = np.quantile(good.labels, [0, 1]) if len(good.labels) else np.zeros(2)
-        typed = good.labels[good.labels != 0][:: len(good.labels) // _GOOD_ROWS + 1]
-        (digits, places), last_digits = _digits(typed), None
-        if len(typed) and np.median(digits) < 10 ** (_MEASURED_DIGITS - 1):
+        typed = typed.take(np.arange(0, len(typed.labels), len(good.labels) // _GOOD_ROWS + 1))
+        (digits, places), last_digits = _digits(typed.labels), None
+        if len(digits) and np.median(digits) < 10 ** (_MEASURED_DIGITS - 1):
             seen, counts = np.unique(places, return_counts=True)
             last_digits = seen, counts / len(places)
         slips = cls(ruler, reach, ends + 1e-9 * np.abs(ends) * [-1, 1], last_digits)
@@ -85,23 +96,40 @@ class Slips(NamedTuple):
         for _ in range(_EM_STEPS):
             chances = likelihoods * shares[:, None]
             shares = (chances / chances.sum(axis=0)).sum(axis=1) + _FIRST_SHARES
-        found, piles = (likelihoods * shares[:, None]).argmax(axis=0), []
+        slips, groups = slips._replace(shares=shares), []
+        found = slips.likeliest(suspects)
         for k in np.unique(found[found > 0]):
-            group = suspects.labels[found == k]
-            low, high = float(group.min()), float(group.max())
+            group = suspects.take(found == k)
+            low, high = float(group.labels.min()), float(group.labels.max())
             # Where the noise is wide, a factor may get a mere slice of a broader group.
             near, nearby = (
                 np.sum(np.abs(suspects.labels - (low + high) / 2) <= reach * (high - low))
                 for reach in (0.5, 1.5)
             )
-            if 2 * near > nearby and _pile_up(group / FACTORS[k], typed):
-                piles.append((low, high))
-        return slips._replace(shares=shares, piles=tuple(piles))
+            piled = 2 * near > nearby and _pile_up(group.labels / FACTORS[k], typed.labels)
+            if piled or slips._land_askew(group, k, typed, detector):
+                groups.append((low, high))
+        return slips._replace(groups=tuple(groups))
+
+    def _land_askew(self, group: Placed, k: int, good: Placed, detector: Detector) -> bool:
+        """Repaired slips lie around their centres as good labels do. A group 15 times as high
+        lands too, but all to one side. Compare it with the good labels that would pass for slips.
+        """
+        factor, limits = FACTORS[k], detector.limits
+        if not 1 < max(factor, 1 / factor) <= _FURTHEST_GROUP:
+            return False
+        slipped = good._replace(labels=good.labels * factor)
+        limit = limits.above if factor > 1 else limits.below
+        nearest = min(limit, np.abs(self.ruler.distances(*group)).min())
+        seen = (np.abs(self.ruler.distances(*slipped)) >= nearest) & (self.likeliest(slipped) == k)
+        seen &= ~detector.values.are_real(slipped.labels)
+        repaired = self.ruler.distances(group.labels / factor, *group[1:])
+        return bool(seen.any()) and _differ(repaired, self.ruler.distances(*good.take(seen)))
 
     def likeliest(self, suspects: Placed) -> Array:
         """Return each suspect's place in `FACTORS`."""
         found = (self._likelihoods(suspects) * self.shares[:, None]).argmax(axis=0)
-        for low, high in self.piles:
+        for low, high in self.groups:
             found[(low <= suspects.labels) & (suspects.labels <= high)] = 0
         return found
 

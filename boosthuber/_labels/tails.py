@@ -19,10 +19,11 @@ _CHANCE = 0.01  # that the heavier tail holds so many by luck, shared among the 
 _COST = 3  # of calling a real label wrong, over that of missing a wrong one
 
 
-def tail_limit(distances: Array, sampled_share: float = 1.0) -> float:
+def tail_limit(distances: Array, sampled_share: float = 1.0, spacing: float = 0.0) -> float:
     """Return the distance beyond which rows are too many for the tail just inside them.
 
     `distances` are signed and in units of the noise. They may be a sample of the rows to be judged.
+    Where labels heap at values a log `spacing` apart, no steeper tail than that can be seen.
 
     >>> real, wrong = np.random.default_rng(0).standard_t(3, 2000), np.linspace(60, 80, 30)
     >>> bool(real.max() < tail_limit(real))
@@ -37,19 +38,21 @@ def tail_limit(distances: Array, sampled_share: float = 1.0) -> float:
     # quarter may hold faults too, so it is only counted.
     beyond, fewest = np.arange(int(_MOST_WRONG * len(u))), int(_LEAST_INSIDE * len(u))
     inside = np.minimum((2 * beyond).clip(max(fewest, _FEWEST_INSIDE)), len(u) - 1 - beyond)
-    outer, sums = inside // 4, np.r_[0, u.cumsum()]
     # The other side has a pace of its own, so the fit crosses the centre only if it must.
-    inside = np.minimum(inside, np.maximum(np.sum(u > 0) - beyond, outer + _FEWEST_INSIDE))
+    inside = np.minimum(inside, np.maximum(np.sum(u > 0) - beyond, _FEWEST_INSIDE * 4 // 3))
+    outer, sums = inside // 4, np.r_[0, u.cumsum()]
     start, end, nearest = u[beyond + outer], u[beyond + inside], u[(beyond - 1).clip(0)]
     spans = sums[beyond + inside] - sums[beyond + outer] + outer * start - inside * end
-    scale = (spans / (inside - outer)).clip(_STEEPEST)
+    steepest = max(_STEEPEST, spacing)
+    scale = (spans / (inside - outer)).clip(steepest)
     expected = outer * np.exp((start - nearest) / scale)
     # If the rows beyond are real too, they belong in the fit, which makes the tail heavier.
     heavier = (spans + beyond * (start - end)) / (inside - outer)
-    heavier = (heavier * (1 + _DOUBT / np.sqrt(inside - outer))).clip(_STEEPEST)
+    heavier = (heavier * (1 + _DOUBT / np.sqrt(inside - outer))).clip(steepest)
     chance = bdtrc(beyond - 1, beyond + outer, np.exp((start - nearest) / heavier))
 
-    proven = (beyond > _EXCESS * expected) & (beyond * chance < _CHANCE)
+    # Many rows beyond few need as wide a gap, or a tail that stays level for decades would pass.
+    proven = (np.minimum(beyond, 2 * outer) > _EXCESS * expected) & (beyond * chance < _CHANCE)
     proven &= nearest > np.log1p(_NEAREST / _LINEAR_WITHIN)
     if proven.any():
         k = int(np.where(proven, beyond - _COST * expected, -np.inf).argmax())

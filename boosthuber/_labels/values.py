@@ -13,6 +13,7 @@ from boosthuber._utilities.arrays import Array
 _FREQUENT = 0.1  # share from which a value is real even if it is cut off from all others
 _COMMON = 0.03  # share from which any other value is real
 _PREDICTED_CODE, _PREDICTED_VALUE = 0.9, 0.25  # chances, on its rows, from which a value is real
+_FEWEST_ON_MENU = 4  # values; fewer show no pattern that rarer ones could continue
 _MOST_CHECKED = 3  # each costs a cross-fit, and a table has few ways to say "unknown"
 
 
@@ -28,6 +29,14 @@ class Values(NamedTuple):
     lowest_grade: float
     highest_grade: float
     """Nor is any label between these two, the ends of a grid's common values."""
+
+    def menu_spacing(self, labels: Array) -> float:
+        """If most labels come from a menu such as 20, 50, 100, return its top's log spacing."""
+        menu = self.real[self.real > 0]
+        if len(menu) < _FEWEST_ON_MENU or among(labels, menu).mean() < 0.5:
+            return 0.0
+        widened = np.diff(menu) > 1.5 * np.diff(menu).min()  # an even grid is dithered instead
+        return float(np.median((np.diff(np.log(menu)) * widened)[1 - _FEWEST_ON_MENU :]))
 
     def are_codes(self, suspects: Array) -> Array:
         """A label that lies beyond a gap need not repeat to be one."""

@@ -4,9 +4,11 @@ import numpy as np
 
 from boosthuber._utilities.arrays import Array
 
-# 99…9 with or without decimals, and the ends of the integer types. 99.99 is a price.
+# 99…9 with or without decimals, surveys' other answers (998, 997, 888, 777), and the ends of the
+# integer types. 99.99 is a price.
+_NINES = 10.0 ** np.arange(2, 16) - 1
 _CODES = np.r_[
-    10.0 ** np.arange(2, 16) - 1,
+    np.ravel([_NINES, _NINES - 1, _NINES - 2, _NINES / 9 * 8, _NINES / 9 * 7]),
     [999.9, 999.99, 9999.9, 9999.99, 99999.9, 99999.99],
     [2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1],
 ].astype(np.float32)
