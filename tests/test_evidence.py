@@ -90,6 +90,34 @@ def test_a_second_mode_counts_and_is_named(booster, name):
     assert total(model, X, y) == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:Outliers hold")
+@pytest.mark.parametrize(("times", "are_slips"), [(7, False), (10, True), (15, False), (60, False)])
+def test_a_group_near_a_power_of_ten_counts_unless_it_lands_among_the_good(times, are_slips):
+    X, noise, u = draw(3000)
+    true = np.exp(4 + X[:, 0] + 0.2 * noise)
+    y = np.where(u < 0.05, times * true, true)
+    model = RobustBoostRegressor(target="mean", max_iter=50).fit(X, y)
+    assert total(model, X, true if are_slips else y) == pytest.approx(1, abs=0.02)
+
+
+_MENU = [10, 20, 25, 50, 100, 250, 500, 1000, 2500]
+_ORDERED = [0.15, 0.25, 0.15, 0.2, 0.17, 0.05, 0.02, 0.007, 0.003]
+WITHOUT_A_FAULT = {
+    "a menu of donations": lambda rng, rows: rng.choice(_MENU, rows, p=_ORDERED),
+    "twelve decades": lambda rng, rows: 10 ** rng.uniform(0, 12, rows),
+    "a very wide log-normal": lambda rng, rows: rng.lognormal(0, 4, rows),
+    "logs of weeks": lambda rng, rows: np.log((rng.geometric(0.08, rows) - 1).clip(0.25)),
+}
+
+
+@pytest.mark.parametrize("name", WITHOUT_A_FAULT)
+def test_wide_spaces_between_real_labels_drop_nothing(name):
+    X, y = draw(3000)[0], WITHOUT_A_FAULT[name](np.random.default_rng(1), 3000)
+    model = RobustBoostRegressor(target="mean", max_iter=30).fit(X, y)
+    assert model.dropped_share_ == 0
+    assert not model.outliers_.any()
+
+
 def test_a_second_mode_counts_in_quantiles_and_intervals():
     X, noise, u = draw(4000)
     y = SECOND_MODES["shifted"](X[:, 0], noise, u)
@@ -191,7 +219,15 @@ def test_a_code_among_labels_that_are_nearly_all_zero(booster):
     assert ours < 1.5 * l1
 
 
-@pytest.mark.parametrize("code", [99, -9, 65535])
+def test_a_code_beside_a_handful_of_amounts():
+    X, y = draw(400)[0], np.zeros(400)
+    y[:11] = [999, 999, *range(1, 10)]
+    model = RobustBoostRegressor(target="mean").fit(X, y)
+    assert_array_equal(model.outliers_, y == 999)
+    assert total(model, X, y[2:]) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("code", [99, 88, -9, 65535])
 def test_a_code_among_ratings(code):
     X, noise, u = draw(2000)
     y = np.where(u < 0.05, code, np.round(2 + 2 * X[:, 0] + noise).clip(1, 5))

@@ -6,7 +6,7 @@ import numpy as np
 
 from boosthuber._labels.detector import Detector
 from boosthuber._labels.slips import FACTORS, POWERS, Placed, Slips
-from boosthuber._labels.values import Values
+from boosthuber._labels.values import LONE, Values
 from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 
@@ -17,7 +17,6 @@ REASONS = ("", *_FAR, "placeholder", "sign flipped", "placeholder", *_FAR, *_SLI
 # Only those from CODE on name a cause: a repeated value may be a timeout, and a sign a refund.
 ABOVE, BELOW, REPEATED, SIGN, CODE, LONE_ABOVE, LONE_BELOW, FIRST_SLIP = range(1, 9)
 _BY_FACTOR = np.r_[0, SIGN, FIRST_SLIP + np.arange(len(POWERS))]
-_LONE = 10  # times beyond all other labels
 
 
 def factors_of(reasons: Array) -> Array:
@@ -32,8 +31,8 @@ def _lone_from(suspects: Array, largest_good: float) -> float:
     sizes = np.sort(np.r_[largest_good, suspects[suspects > largest_good]])
     if largest_good:  # beyond even the largest slip, company is no excuse
         sizes = sizes[sizes <= FACTORS.max() * largest_good]
-    accompanied = sizes[1:][sizes[1:] < _LONE * sizes[:-1]]
-    return _LONE * float(accompanied.max(initial=largest_good))
+    accompanied = sizes[1:][sizes[1:] < LONE * sizes[:-1]]
+    return LONE * float(accompanied.max(initial=largest_good))
 
 
 class Explainer(NamedTuple):

@@ -56,7 +56,8 @@ def _pile_up(repaired: Array, good: Array) -> bool:
     slack = 1e-9 * max(abs(low), abs(high))
     span = (np.sum((low - slack <= good) & (good <= high + slack)) + 1) / (len(good) + 1)
     inside = np.sum((low <= repaired) & (repaired <= high))
-    return bool(span < _PILED and bdtrc(inside - 2, len(repaired) - 1, span) < _CHANCE)
+    chance = len(repaired) * bdtrc(inside - 2, len(repaired) - 1, span)  # any may start the pile
+    return bool(span < _PILED and chance < _CHANCE)
 
 
 def _differ(first: Array, second: Array) -> bool:
@@ -107,7 +108,10 @@ class Slips(NamedTuple):
                 for reach in (0.5, 1.5)
             )
             piled = 2 * near > nearby and _pile_up(group.labels / FACTORS[k], typed.labels)
-            if piled or slips._land_askew(group, k, typed, detector):
+            # And a slice lands askew, so a factor must outnumber the two next to it.
+            ratios = FACTORS[found[found > 0]] / FACTORS[k]
+            leads = len(group.labels) > np.isclose(np.maximum(ratios, 1 / ratios), 10).sum()
+            if piled or (leads and slips._land_askew(group, k, typed, detector)):
                 groups.append((low, high))
         return slips._replace(groups=tuple(groups))
 

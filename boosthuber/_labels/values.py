@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._noise.codes import look_like_codes
+from boosthuber._noise.codes import could_be_typed, look_like_codes
 from boosthuber._noise.settings import FEWEST_REPEATS, MANY_VALUES
 from boosthuber._noise.shape import among, repeats_of
 from boosthuber._utilities.arrays import Array
 
+LONE = 10  # times beyond all other labels
 _FREQUENT = 0.1  # share from which a value is real even if it is cut off from all others
 _COMMON = 0.03  # share from which any other value is real
 _PREDICTED_CODE, _PREDICTED_VALUE = 0.9, 0.25  # chances, on its rows, from which a value is real
@@ -53,8 +54,13 @@ def values_of(labels: Array, distinct: Array, chances: Callable[[Array], Array])
     shares, rows = np.bincount(inverse) / len(labels), np.bincount(inverse, distinct)
     repeated = np.maximum(rows, shares * distinct.sum()) >= FEWEST_REPEATS
     step, apart, codes = repeats_of(values, shares, distinct.sum(), repeated)
-    negative = values < 0
-    codes |= apart & negative & (shares < _FREQUENT) & (shares[negative].sum() - shares < _COMMON)
+    negative, spelled = values < 0, look_like_codes(values)
+    only = apart & negative & (shares < _FREQUENT) & (shares[negative].sum() - shares < _COMMON)
+    codes[only] |= could_be_typed(values[only])
+    # Such a code needs neither repeats nor the rows that a tail test does.
+    lone = spelled & (np.abs(values) > LONE * (np.abs(values[~spelled]).max(initial=0) or np.inf))
+    codes |= lone & (shares < _COMMON)
+    apart |= codes
     common = repeated & (shares >= _COMMON) & ~codes
     real = common & (~apart | (shares >= _FREQUENT) | (len(values) < MANY_VALUES))
 

@@ -22,3 +22,9 @@ def certain_codes(labels: Array) -> Array:
 def look_like_codes(labels: Array) -> Array:
     with np.errstate(over="ignore"):
         return np.isin(np.abs(labels).astype(np.float32), _CODES)
+
+
+def could_be_typed(values: Array) -> Array:
+    """A code has at most the five digits of -999.25; a computed value, such as a log, has more."""
+    with np.errstate(over="ignore"):
+        return np.array([f"{value:.5g}" for value in values], np.float32) == np.float32(values)
