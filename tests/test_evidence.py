@@ -118,6 +118,17 @@ def test_wide_spaces_between_real_labels_drop_nothing(name):
     assert not model.outliers_.any()
 
 
+@pytest.mark.parametrize(("share", "sigma"), [(0.15, 2.5), (0.05, 3)])
+def test_a_segment_whose_labels_span_decades_stays_in_the_total(share, sigma):
+    """A long table may hold indices near 1 and trade values in one column."""
+    X, noise, u = draw(3000)
+    X[:, 1] = u < share
+    y = np.exp(0.3 * X[:, 0] + np.where(u < share, 6 + sigma * noise, 0.1 * noise))
+    model = RobustBoostRegressor(target="mean", max_iter=30).fit(X, y)
+    assert model.dropped_share_ < 0.02
+    assert model.outliers_.mean() < 0.005
+
+
 def test_a_second_mode_counts_in_quantiles_and_intervals():
     X, noise, u = draw(4000)
     y = SECOND_MODES["shifted"](X[:, 0], noise, u)

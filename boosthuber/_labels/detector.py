@@ -11,6 +11,7 @@ from boosthuber._estimation.trainer import Trees
 from boosthuber._labels.categories import Category, members
 from boosthuber._labels.noise import Levels, Quantiles
 from boosthuber._labels.values import Values
+from boosthuber._noise.good import Scale
 from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 
@@ -78,15 +79,29 @@ class Ruler(NamedTuple):
     least_width: float
     zero_margin: float
     """Among amounts, a hundredth is as far as a hundredfold, and 0 counts as this. Or else 0."""
+    scale: Scale = Scale()
+    widest: float = np.inf
+    """Noise that is wider on a log `scale` would put its own rows beyond all the others."""
     largest_label: float = 1e120
 
     def distances(self, labels: Array, centres: Array | float, sizes: Array | float) -> Array:
         labels = labels.clip(-self.largest_label, self.largest_label)
-        z = (labels - centres) / sizes
         if not (margin := self.zero_margin):
-            return z
+            return (labels - centres) / sizes
+        labels, sizes = self._shrunk(*np.broadcast_arrays(labels, centres, sizes))
         ratios = (np.maximum(centres, 0) + margin) / (labels.clip(min=0) + margin)
-        return z * ratios.clip(min=1)
+        return (labels - centres) / sizes * ratios.clip(min=1)
+
+    def _shrunk(self, labels: Array, centres: Array, sizes: Array) -> tuple[Array, Array]:
+        """Draw the labels of very noisy rows toward their centres, along with the noise."""
+        if not (scale := self.scale).bend:
+            return labels, sizes
+        excess = (sizes / scale.units(centres) / self.widest).clip(min=1)
+        wide, labels = excess > 1, labels.astype(np.float64)
+        origins = scale.scaled(centres[wide])
+        residuals = scale.scaled(labels[wide]) - origins
+        labels[wide] = scale.unscaled(origins + residuals / excess[wide])
+        return labels, sizes / excess
 
     def nearest(self, labels: Array, centres: Array | float) -> Array:
         """A label on a grid stands for its whole interval. Return that interval's nearest point."""

@@ -33,6 +33,8 @@ _SIZES = 0.5, 30  # in widths; exact hits and wild labels say little about the n
 _QUIETEST = 0.1  # in widths, added before a logarithm
 _LEAST_SIZE = 0.05  # of the labels' spread; a miss within it is no evidence, however exact the rest
 _ZERO_MARGIN = 0.1  # of the labels' 10% quantile
+_SKEWING_WIDTH = 0.3  # on a log scale; narrower noise is about symmetric in label units too
+_UNUSUAL_WIDTH = 1.5  # times the median width; the tail test allows for noise that most rows share
 _SIGNIFICANT = 4  # standard errors, from which weights are taken to tell the noise
 _MOST_GRADES = 100  # distinct labels, up to which a quantile is one of them
 
@@ -76,7 +78,9 @@ def fit_detector(pilot: Pilot, weights: Array | None, link: str, sampled_share: 
 
     median, spread = _median_and_spread(labels[used], values.step)
     least = _LEAST_SIZE * _median_and_spread(levels.scale.scaled(labels[used]), 0.0)[1]
-    ruler = Ruler(values.step, least, _ZERO_MARGIN * low_amount(labels[used]))
+    widest = max(_SKEWING_WIDTH, _UNUSUAL_WIDTH * np.median(levels.widths_at(*expected)[used]))
+    margin = _ZERO_MARGIN * low_amount(labels[used])
+    ruler = Ruler(values.step, least, margin, levels.scale, float(widest))
     quantiles, limits = _quantiles(pilot, levels, expected, used), Limits(np.inf, np.inf)
     detector = Detector(cross_fit, levels, values, spike, ruler, Weighting(), limits, [], quantiles)
 
