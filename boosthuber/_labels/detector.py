@@ -84,6 +84,11 @@ class Ruler(NamedTuple):
     """Noise that is wider on a log `scale` would put its own rows beyond all the others."""
     largest_label: float = 1e120
 
+    @property
+    def unshrunk(self) -> "Ruler":
+        """For a gap among all labels, beyond which no noise is an excuse."""
+        return self._replace(widest=np.inf)
+
     def distances(self, labels: Array, centres: Array | float, sizes: Array | float) -> Array:
         labels = labels.clip(-self.largest_label, self.largest_label)
         if not (margin := self.zero_margin):
@@ -94,7 +99,7 @@ class Ruler(NamedTuple):
 
     def _shrunk(self, labels: Array, centres: Array, sizes: Array) -> tuple[Array, Array]:
         """Draw the labels of very noisy rows toward their centres, along with the noise."""
-        if not (scale := self.scale).bend:
+        if not (scale := self.scale).bend or self.widest == np.inf:
             return labels, sizes
         excess = (sizes / scale.units(centres) / self.widest).clip(min=1)
         wide, labels = excess > 1, labels.astype(np.float64)
@@ -165,10 +170,12 @@ class Detector(NamedTuple):
     def scores(self, X: Any, labels: Array, centres: Array, sizes: Array) -> Array:
         """Return scores that grow with the distance. The tail test decides their sign."""
         ruler, limits = self.ruler, self.limits
-        z = ruler.distances(ruler.nearest(labels, centres), centres, sizes)
-        overall = ruler.nearest(labels, limits.median)
-        overall = ruler.distances(overall, limits.median, limits.spread)
+        nearest = ruler.nearest(labels, centres)
+        z = ruler.distances(nearest, centres, sizes)
         wrong = (z < -limits.below) | (z > limits.above)
+        overall = ruler.nearest(labels, limits.median)
+        overall = ruler.unshrunk.distances(overall, limits.median, limits.spread)
+        z = ruler.unshrunk.distances(nearest, centres, sizes)
         reach = np.where(among(labels, self.values.isolated), 0, limits.unexplained)
         wrong |= (overall < -limits.below_all) & (z < -reach)
         wrong |= (overall > limits.above_all) & (z > reach)

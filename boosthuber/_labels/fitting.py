@@ -90,20 +90,22 @@ def fit_detector(pilot: Pilot, weights: Array | None, link: str, sampled_share: 
     if weights is not None:
         z = ruler.distances(dithered, *detector.noise(rows.X, expected, None))
         detector = detector._replace(weighting=_weighting(z[tested], weights[tested]))
-    own = ruler.distances(dithered, *detector.noise(rows.X, expected, weights))[tested]
-    overall = ruler.distances(dithered, median, spread)[tested]
-    below, below_all = _limits(-own, -overall, limits.unexplained, sampled_share, 0.0)
+    noise = detector.noise(rows.X, expected, weights)
+    own, unshrunk = (each.distances(dithered, *noise) for each in (ruler, ruler.unshrunk))
+    distances = np.array([own, unshrunk, ruler.unshrunk.distances(dithered, median, spread)])
+    below, below_all = _limits(-distances[:, tested], limits.unexplained, sampled_share, 0.0)
     spacing = values.menu_spacing(labels[used])
-    above, above_all = _limits(own, overall, limits.unexplained, sampled_share, spacing)
+    above, above_all = _limits(distances[:, tested], limits.unexplained, sampled_share, spacing)
     limits = Limits(below, above, median, spread, below_all, above_all)
     return Fit(detector._replace(limits=limits), expected, used, first)
 
 
 def _limits(
-    own: Array, overall: Array, unexplained: float, share: float, spacing: float
+    distances: Array, unexplained: float, share: float, spacing: float
 ) -> tuple[float, float]:
+    own, unshrunk, overall = distances
     end = tail_limit(overall, share, spacing)
-    explained = own[overall > end] < unexplained
+    explained = unshrunk[overall > end] < unexplained
     # A group that the features account for is real, and no sign of where the labels end.
     end = np.inf if 2 * explained.sum() > len(explained) else end
     return tail_limit(own, share, spacing), end
