@@ -87,7 +87,7 @@ class Ruler(NamedTuple):
     @property
     def unshrunk(self) -> "Ruler":
         """For a gap among all labels, beyond which no noise is an excuse."""
-        return self._replace(widest=np.inf)
+        return self._replace(scale=Scale())
 
     def distances(self, labels: Array, centres: Array | float, sizes: Array | float) -> Array:
         labels = labels.clip(-self.largest_label, self.largest_label)
@@ -99,7 +99,7 @@ class Ruler(NamedTuple):
 
     def _shrunk(self, labels: Array, centres: Array, sizes: Array) -> tuple[Array, Array]:
         """Draw the labels of very noisy rows toward their centres, along with the noise."""
-        if not (scale := self.scale).bend or self.widest == np.inf:
+        if not (scale := self.scale).bend:
             return labels, sizes
         excess = (sizes / scale.units(centres) / self.widest).clip(min=1)
         wide, labels = excess > 1, labels.astype(np.float64)
@@ -170,15 +170,8 @@ class Detector(NamedTuple):
     def scores(self, X: Any, labels: Array, centres: Array, sizes: Array) -> Array:
         """Return scores that grow with the distance. The tail test decides their sign."""
         ruler, limits = self.ruler, self.limits
-        nearest = ruler.nearest(labels, centres)
-        z = ruler.distances(nearest, centres, sizes)
-        wrong = (z < -limits.below) | (z > limits.above)
-        overall = ruler.nearest(labels, limits.median)
-        overall = ruler.unshrunk.distances(overall, limits.median, limits.spread)
-        z = ruler.unshrunk.distances(nearest, centres, sizes)
-        reach = np.where(among(labels, self.values.isolated), 0, limits.unexplained)
-        wrong |= (overall < -limits.below_all) & (z < -reach)
-        wrong |= (overall > limits.above_all) & (z > reach)
+        z = ruler.distances(ruler.nearest(labels, centres), centres, sizes)
+        wrong = (z < -limits.below) | (z > limits.above) | self._beyond_all(labels, centres, sizes)
         wrong &= ~self.values.are_real(labels)
         if self.cross_fit.by_row and len(rows := np.flatnonzero(wrong)):
             wrong[rows] = ~self._outvoted(
@@ -192,6 +185,19 @@ class Detector(NamedTuple):
             chances = spike.model.predict(take_rows(X, tied)).clip(spike.least_chance)
             odds[tied] = np.log(spike.least_chance / chances)
         return np.where(wrong, np.logaddexp(0, odds), -np.logaddexp(0, -odds))
+
+    def _beyond_all(self, labels: Array, centres: Array, sizes: Array) -> Array:
+        """Return a mask of the labels beyond a gap among all labels that no feature explains."""
+        ruler, limits = self.ruler.unshrunk, self.limits
+        overall = ruler.nearest(labels, limits.median)
+        overall = ruler.distances(overall, limits.median, limits.spread)
+        beyond = (overall < -limits.below_all) | (overall > limits.above_all)
+        rows = np.flatnonzero(beyond)
+        labels, centres = labels[rows], centres[rows]
+        z = ruler.distances(ruler.nearest(labels, centres), centres, sizes[rows])
+        reach = np.where(among(labels, self.values.isolated), 0, limits.unexplained)
+        beyond[rows] = z * np.sign(overall[rows]) > reach
+        return beyond
 
     def _outvoted(self, X: Any, labels: Array, centres: Array, sizes: Array) -> Array:
         """One model may misplace an edge, or miss a category, where most explain the label."""
