@@ -13,6 +13,7 @@ from boosthuber.objectives import (
     LogCosh,
     Objective,
     PseudoHuber,
+    Quantile,
     SmoothL1,
     Tukey,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "LogCosh",
     "Objective",
     "PseudoHuber",
+    "Quantile",
     "RobustBoostRegressor",
     "SmoothL1",
     "Tukey",

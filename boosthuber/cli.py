@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from boosthuber import __version__
 from boosthuber._boosters.registry import installed_boosters
 from boosthuber._comparison.corruptions import KINDS
-from boosthuber._comparison.options import GOALS, Options, check_seed
+from boosthuber._comparison.options import Options, check_seed
 from boosthuber._files.spelling import Spelling
 from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, Dataset, InputError, examples
 from boosthuber.objectives import OBJECTIVES
@@ -40,6 +40,13 @@ class _Parser(argparse.ArgumentParser):
 
 def _max_rows(text: str) -> int | None:
     return None if text == "all" else int(text)
+
+
+def _goal(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text.lower()
 
 
 def _file_options() -> _Parser:
@@ -103,8 +110,8 @@ def _comparison_options(compare: argparse.ArgumentParser) -> None:
     compare.add_argument("file", nargs="?", type=Path, help=_FILE)
 
     add = compare.add_argument_group("what to compare (lists take spaces or commas)").add_argument
-    goals = "predict the typical label (default), or the mean, whose totals add up"
-    add("--goal", type=str.lower, choices=GOALS, default=Options.goal, help=goals)
+    goals = "typical (default); mean, whose totals add up; or a quantile such as 0.9"
+    add("--goal", type=_goal, default=Options.goal, help=goals)
     add("--boosters", **_MANY, metavar="NAME", help="lightgbm, xgboost (default: those installed)")
     add(
         "--objectives",

@@ -62,7 +62,7 @@ def compare(
     X: Any,
     y: Any,
     *,
-    goal: str = Options.goal,
+    goal: str | float = Options.goal,
     sample_weight: Any = None,
     groups: Any = None,
     time: Any = None,
@@ -82,12 +82,14 @@ def compare(
     Args:
         X: a NumPy array, a pandas or Polars frame, or a sparse matrix. Text and dates are fine.
         y: the labels. Rows whose label is NaN are skipped and counted.
-        goal: "typical" compares absolute errors; "mean" compares deviance and totals.
+        goal: "typical" compares absolute errors; "mean" compares deviance and totals;
+            a number such as 0.9 compares the pinball loss of that quantile.
         sample_weight: a value for each row, or the name of a column; so are the next two.
         groups: the test rows are of groups that training has not seen.
         time: numbers or dates. The test rows are later than the training rows.
         boosters: "lightgbm", "xgboost"; by default all that are installed.
-        objectives: ours, by the names that `RobustBoostRegressor` takes for `loss`.
+        objectives: ours, by the names that `RobustBoostRegressor` takes for `loss`. For a
+            quantile it is always `Quantile`.
         corruptions: the kinds of fault to inject; none if empty.
         shares: the fractions of rows to spoil.
         repeats: how many random splits to average over.

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self, get_args
 
@@ -12,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from boosthuber._boosters.callers import refuse_lightgbm_on_dask
 from boosthuber._boosters.serving import Runs
 from boosthuber._formulas import losses
-from boosthuber._formulas.links import Link
 from boosthuber._noise.labels import LabelSummary, summarise
 from boosthuber._training.derivatives import (
     Round,
@@ -22,8 +22,10 @@ from boosthuber._training.derivatives import (
     quiet_overflow,
     write_derivatives,
 )
-from boosthuber._training.mixture import Mixture, MixtureStep
+from boosthuber._training.leaves import Leaves
+from boosthuber._training.mixture import Mixture
 from boosthuber._training.probe import Probe
+from boosthuber._training.quantile import SmoothedPinball, TrainingQuantile
 from boosthuber._training.run import Configuration
 from boosthuber._training.thresholds import (
     DeltaChoices,
@@ -94,7 +96,7 @@ class Objective(ABC):
 
         Pass it as `custom_metric=` to `train` and `cv`, or as `eval_metric=` to `XGBRegressor`.
         """
-        return XGBoostMetric()
+        return XGBoostMetric(self._metric_level)
 
     def lightgbm_metric(self) -> LightGBMMetric:
         """Return an early-stopping metric that outliers cannot steer, for LightGBM.
@@ -102,11 +104,15 @@ class Objective(ABC):
         Pass it as `feval=` to `train` and `cv`, or as `eval_metric=` to `LGBMRegressor.fit`. Give
         `LGBMRegressor` `metric="None"` too, or it also stops on squared error.
         """
-        return LightGBMMetric()
+        return LightGBMMetric(self._metric_level)
+
+    @property
+    def _metric_level(self) -> float | None:
+        return None
 
     def __repr__(self) -> str:
         changed = [
-            f"{f.name}={getattr(self, f.name)!r}"
+            f"{f.name}=" * bool(f.kw_only) + repr(getattr(self, f.name))
             for f in sorted(fields(self), key=lambda f: f.name == "fit_intercept")
             if f.init and getattr(self, f.name) != f.default
         ]
@@ -132,7 +138,7 @@ class Objective(ABC):
         self.__dict__.update(settings, _runs=Runs())
 
     @abstractmethod
-    def _pure_step(self, rows: Rows) -> MixtureStep | ThresholdStep: ...
+    def _pure_step(self, rows: Rows) -> Mixture | SmoothedPinball | ThresholdStep: ...
 
     @abstractmethod
     def _configuration(self) -> Configuration: ...
@@ -176,6 +182,10 @@ class DeltaObjective(Objective):
         """Whether the pull of far rows fades, which makes the loss non-convex."""
         return self._loss.redescending
 
+    @property
+    def _is_textbook(self) -> bool:
+        return not self.fit_intercept and self.hessian != "auto"
+
     def _choices(self) -> DeltaChoices:
         delta, alpha = (None if x is None else float(x) for x in (self.delta, self.alpha))
         return DeltaChoices(self._loss, delta, alpha, self.hessian, self._per_delta)
@@ -183,18 +193,16 @@ class DeltaObjective(Objective):
     def _pure_step(self, rows: Rows) -> ThresholdStep:
         return Threshold(self._choices(), rows, ALONE).update(rows)
 
-    def _training_rule(self, rows: Rows, probe: Probe, labels: LabelSummary, link: Link) -> Rule:
+    def _training_rule(self, rows: Rows, probe: Probe, labels: LabelSummary) -> Rule:
         choices = self._choices()
+        if self._is_textbook:
+            return Threshold(choices, rows, probe.communicator)
         if self.fit_intercept:
             choices = choices._replace(per_delta=False)
-        elif self.hessian != "auto":
-            return Threshold(choices, rows, probe.communicator)
-        return TrainingThreshold(choices, rows, probe, labels, link)
+        return TrainingThreshold(choices, rows, probe, labels)
 
     def _configuration(self) -> Configuration:
-        return Configuration(
-            self._training_rule, self.fit_intercept, accelerates=self.hessian == "auto"
-        )
+        return Configuration(self._training_rule, self.fit_intercept, self._is_textbook)
 
 
 def _is_number(value: object) -> bool:
@@ -280,18 +288,46 @@ class AutoRobust(Objective):
     True
     """
 
-    def _pure_step(self, rows: Rows) -> MixtureStep:
+    def _pure_step(self, rows: Rows) -> Mixture:
         probe = Probe(rows, ALONE)
         labels = summarise(rows.labels, rows.weights, probe.sample, ALONE)
-        if not np.isfinite(probe.first).all():
-            require_finite(rows.predictions, "y_pred")
-        step = Mixture(rows, probe, labels, Link()).update(rows, Round(probe.first))
-        return step._replace(pull=min(step.pull, _PURE_PULL))
+        now = Round(Leaves.one(len(rows.labels), probe.sample))
+        return Mixture(rows, probe, labels).update(rows, now, _PURE_PULL)
 
     def _configuration(self) -> Configuration:
-        return Configuration(Mixture, self.fit_intercept, accelerates=True)
+        return Configuration(Mixture, self.fit_intercept)
 
 
+@dataclass(frozen=True, repr=False)
+class Quantile(Objective):
+    """The value below which `level` of the labels lie, by a smoothed pinball loss.
+
+    In training, codes and labels beyond a gap lose their say, and a long real tail keeps all of it.
+    Its metrics score the quantile. `fit_intercept` is as for `Huber`.
+
+    >>> Quantile(0.9).loss([0, 1, 2, 100, -100], [0, 0, 0, 0, 0])[-2:].round()
+    array([90., 10.])
+    """
+
+    level: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (_is_number(self.level) and 0 < self.level < 1):
+            raise ValueError(f"level must be a number between 0 and 1, got {self.level!r}")
+
+    @property
+    def _metric_level(self) -> float:
+        return float(self.level)
+
+    def _pure_step(self, rows: Rows) -> SmoothedPinball:
+        return SmoothedPinball.of(float(self.level), Probe(rows, ALONE))
+
+    def _configuration(self) -> Configuration:
+        return Configuration(partial(TrainingQuantile, float(self.level)), self.fit_intercept)
+
+
+# Those that aim at the typical label, by the names that the estimator and the commands take.
 OBJECTIVES: dict[str, type[Objective]] = {
     "auto": AutoRobust,
     "huber": Huber,

@@ -23,7 +23,7 @@ from boosthuber._labels.detector import Detector
 from boosthuber._storage.state import from_plain, to_plain
 from boosthuber._targets.fitting import Fitting
 from boosthuber._utilities.arrays import Array
-from boosthuber.objectives import OBJECTIVES, DeltaObjective, Huber, Objective
+from boosthuber.objectives import OBJECTIVES, DeltaObjective, Huber, Objective, Quantile
 
 _PATIENCE = 50
 _FEWEST_ROWS_TO_STOP = 300
@@ -56,6 +56,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             either, with your own settings. Its objective, start and early stopping are replaced.
         loss: "auto", "huber", "pseudo_huber", "log_cosh", "smooth_l1", "tukey", "cauchy", or an
             objective. "auto" is `AutoRobust`, or Huber if `delta` or `alpha` is given.
+            A `Quantile` sets `target` to its level.
         delta: δ in label units.
         alpha: the quantile of the absolute residuals to take as δ.
         target: "typical"; "mean" for the mean of the labels that count, whose totals add up;
@@ -160,6 +161,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         self._check_parameters()
         objective = self._objective()
+        target = self._target(objective)
         estimator = _default_estimator() if self.estimator is None else self.estimator
         library = library_of(estimator, categorical_feature)
         if _is_dask(X) and not library.distributed:
@@ -171,14 +173,15 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         validation = None
         if X_val is not None:
             validation = columns.read(self._features(X_val), y_val, sample_weight_val, name="y_val")
-        self._warn_if_mostly_zero(data)
+        if target == "typical":
+            self._warn_if_mostly_zero(data)
 
         stops = self._stops_early(library, len(data.y), validation is not None)
         fitted = Fitting(
             self._trainer(library, stops),
             columns,
             objective,
-            self.target if isinstance(self.target, str) else float(self.target),
+            target,
             "identity" if getattr(objective, "delta", None) else self.link,
             self.outliers,
             holdout=self.validation_fraction if stops else None,
@@ -297,9 +300,16 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"delta and alpha do not apply to {objective!r}, which has no δ")
         return replace(objective, delta=self.delta, alpha=self.alpha)
 
+    def _target(self, objective: Objective) -> str | float:
+        if not isinstance(objective, Quantile):
+            return self.target if isinstance(self.target, str) else float(self.target)
+        if self.target not in ("typical", objective.level):
+            raise ValueError(f"loss={objective!r} contradicts target={self.target!r}; give one")
+        return float(objective.level)
+
     def _warn_if_mostly_zero(self, data: Data) -> None:
         zeros = float((data.y == 0).mean())
-        if self.target == "typical" and 0.5 < zeros < 1:
+        if 0.5 < zeros < 1:
             warnings.warn(
                 f"{zeros:.0%} of the labels are 0, so the typical value is 0 for most rows. For "
                 'expected amounts and totals that add up, pass target="mean".',

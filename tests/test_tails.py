@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from boosthuber._labels.tails import tail_limit
+from boosthuber._noise.tails import tail_limit
 
 SMOOTH = {
     "normal": lambda rng, n: rng.normal(size=n),

@@ -16,7 +16,7 @@ from boosthuber._labels.reasons import (
     SIGN,
 )
 from boosthuber._labels.slips import POWERS
-from boosthuber._noise.settings import FEWEST_REPEATS
+from boosthuber._noise.shape import FEWEST_REPEATS
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array
 

@@ -37,15 +37,19 @@ class Runs(threading.local):
     ) -> tuple[Array, Array]:
         rows = read_call(first, second, sample_weight)
         served = self._by_dataset.setdefault(second, {}) if is_native(second) else self._latest
-        gradient, hessian = new_derivatives(rows)
+        targets = rows.targets()
         with quiet_overflow():
-            for k, (target, g, h) in enumerate(
-                zip(rows.targets(), columns(gradient), columns(hessian), strict=True)
+            # Taken out meanwhile, so that a run that fails is not continued.
+            current = [
+                _advanced(served.pop(k, None), target) or _begun(configuration, target)
+                for k, target in enumerate(targets)
+            ]
+            gradient, hessian = new_derivatives(rows)  # once the runs have let go of the last ones
+            for each, target, g, h in zip(
+                current, targets, columns(gradient), columns(hessian), strict=True
             ):
-                # Taken out meanwhile, so that a run that fails is not continued.
-                current = _advanced(served.pop(k, None), target) or _begun(configuration, target)
-                current.run.write(target, g, h)
-                served[k] = current
+                each.run.write(target, g, h)
+        served.update(enumerate(current))
         return gradient, hessian
 
 
@@ -76,13 +80,13 @@ class SingleRun:
 
     def __call__(self, labels: Any, predictions: Any, sample_weight: Any = None) -> Any:
         rows = read_call(labels, predictions, sample_weight)
-        gradient, hessian = new_derivatives(rows)
         with quiet_overflow():
             if self._run is None:
                 communicator = self._join(len(rows.labels))
                 self._run = Run(self._configuration, self._traits, rows, communicator)
             else:
                 self._run.advance(rows.predictions, self._run.probe.sample.take(rows.predictions))
+            gradient, hessian = new_derivatives(rows)
             self._run.write(rows, gradient, hessian)
         self._record(self._run.report())
         return gradient, hessian

@@ -1,4 +1,4 @@
-"""What is to be predicted, the typical label or the mean, and the errors that measure it."""
+"""What is to be predicted (the typical label, the mean or a quantile), and how it is measured."""
 
 from functools import partial
 from typing import NamedTuple
@@ -9,11 +9,18 @@ from boosthuber._estimation.candidates import for_mean
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.recipes import TWEEDIE_POWER
 from boosthuber._estimation.trainer import Validation
-from boosthuber._formulas.errors import PERCENT, absolute_or_less, deviance, squared
+from boosthuber._formulas.errors import PERCENT, absolute_or_less, deviance, pinball, squared
 from boosthuber._noise.labels import summarise_sample
 from boosthuber._utilities.arrays import Array
 
-TITLES = {"mae": "MAE", "rmse": "RMSE", "deviance": "deviance", "total": "total"}
+TITLES = {
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "deviance": "deviance",
+    "total": "total",
+    "pinball": "pinball loss",
+    "coverage": "coverage",
+}
 
 
 def spread_of(rows: Data) -> float:
@@ -21,20 +28,23 @@ def spread_of(rows: Data) -> float:
 
 
 class Goal(NamedTuple):
-    name: str
+    name: str | float
+    """A number is the level of a quantile."""
     amounts: bool
     """Whether no good label is negative, so that logarithms and totals apply."""
     tweedie: bool
     """Whether the deviance is Tweedie's and not squared error, as the estimator would choose."""
 
     @classmethod
-    def of(cls, name: str, good: Data, amounts: bool) -> "Goal":
+    def of(cls, name: str | float, good: Data, amounts: bool) -> "Goal":
         recipes = for_mean(good, "auto", signed=not amounts).recipes
         return cls(name, amounts, tweedie=any(recipe.exponentiates for recipe in recipes))
 
     @property
     def figures(self) -> tuple[str, str]:
         """The error that ranks the contenders, and the figure that is shown beside it."""
+        if isinstance(self.name, float):
+            return "pinball", "coverage"
         return ("deviance", "total") if self.name == "mean" else ("mae", "rmse")
 
     @property
@@ -44,6 +54,8 @@ class Goal(NamedTuple):
     def validation(self, rows: Data) -> Validation:
         """Return what every contender stops on."""
         spread = spread_of(rows)
+        if isinstance(self.name, float):
+            return Validation(rows, partial(pinball, share=self.name, spread=spread))
         if self.name == "typical":
             return Validation(rows, partial(absolute_or_less, spread=spread))
         if not self.tweedie:
@@ -57,6 +69,9 @@ class Goal(NamedTuple):
         with np.errstate(all="ignore"):
             misses = predictions - test.y
             figures = {"mae": mean(np.abs(misses)), "rmse": np.sqrt(mean(misses**2))}
+            if isinstance(self.name, float):
+                figures["pinball"] = mean(pinball(test.y, predictions, self.name, PERCENT))
+                figures["coverage"] = mean(misses >= 0)
             if self.name == "mean":
                 figures["deviance"] = mean(misses**2)
                 figures["total"] = mean(predictions) / mean(test.y)

@@ -10,11 +10,11 @@ from boosthuber._boosters.library import BuiltIn
 from boosthuber._boosters.registry import library_of, plain_params, wrapper_class
 from boosthuber._comparison.goals import Goal, spread_of
 from boosthuber._estimation.data import Data
-from boosthuber._estimation.recipes import Recipe, built_in_recipes
+from boosthuber._estimation.recipes import Recipe, built_in_recipes, quantile_recipes
 from boosthuber._estimation.trainer import Trainer, Validation
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.quantiles import NORMAL_MAD
-from boosthuber.objectives import OBJECTIVES
+from boosthuber.objectives import OBJECTIVES, Quantile
 from boosthuber.regressor import RobustBoostRegressor
 
 # Coarser than the boosters' defaults, so that hundreds of models train within a minute.
@@ -24,7 +24,7 @@ _DIGITS = 4  # of a δ or of a start on the log scale, so that the code for it i
 
 ESTIMATOR = "RobustBoostRegressor"
 PRESCIENT = "prescient"
-# Each method's names in `built_in_recipes`. The validation rows choose among several.
+# Each method's names among the built-in recipes. The validation rows choose among several.
 BUILT_INS = {
     "L2": ("L2",),
     "L1": ("L1",),
@@ -33,11 +33,14 @@ BUILT_INS = {
     "tuned Huber": ("narrow Huber", "Huber", "wide Huber"),
     "Tweedie": ("Tweedie",),
     "Poisson": ("Poisson",),
+    "quantile": ("quantile",),
+    "quantile on log y": ("quantile on log y",),
 }
 _RIVALS = {
     "typical": ("L2", "L1", "L1 on log y", "default Huber", "tuned Huber"),
     "mean": ("L2", "L1", "Tweedie", "Poisson"),
 }
+_QUANTILES = ("quantile", "quantile on log y")  # rivals and prescient recipes for any other goal
 _PRESCIENT_RECIPES = {
     "typical": ("L2", "L1", "Huber", "L1 on log y"),
     "mean": ("L2", "Tweedie", "Poisson"),
@@ -92,7 +95,7 @@ class Estimator(NamedTuple):
     """`RobustBoostRegressor`, which chooses its link and rounds from the training rows alone."""
 
     booster: str
-    target: str
+    target: str | float
 
     @property
     def params(self) -> dict[str, Any]:
@@ -118,25 +121,29 @@ def contenders(
     built_in = _built_in_models(booster, rows, goal)
     methods: dict[str, list[Model]] = {
         method: [built_in[name] for name in BUILT_INS[method]]
-        for method in _RIVALS[goal.name]
+        for method in _RIVALS.get(str(goal.name), _QUANTILES)
         if BUILT_INS[method][0] in built_in
     }
-    for objective in (OBJECTIVES[name]() for name in objectives):
+    ours = [OBJECTIVES[name]() for name in objectives]
+    for objective in [Quantile(goal.name)] if isinstance(goal.name, float) else ours:
         methods[repr(objective)] = [Boosting(booster, Recipe(objective, None))]
     return methods | {ESTIMATOR: [Estimator(booster, goal.name)]}
 
 
 def prescient(booster: str, rows: Data, goal: Goal) -> dict[str, list[Model]]:
     built_in = _built_in_models(booster, rows, goal)
-    return {
-        PRESCIENT: [built_in[name] for name in _PRESCIENT_RECIPES[goal.name] if name in built_in]
-    }
+    names = _PRESCIENT_RECIPES.get(str(goal.name), _QUANTILES)
+    return {PRESCIENT: [built_in[name] for name in names if name in built_in]}
 
 
 def _built_in_models(booster: str, rows: Data, goal: Goal) -> dict[str, Boosting]:
     sd, labels = spread_of(rows) / NORMAL_MAD, rows.y.clip(-LARGEST_LABEL, LARGEST_LABEL)
     # Among amounts a negative label is a fault, and no reason to give up the logarithm.
-    recipes = built_in_recipes(labels.clip(min=0) if goal.amounts else labels, sd, log_sd=1.0)
+    labels = labels.clip(min=0) if goal.amounts else labels
+    if isinstance(goal.name, float):
+        recipes = quantile_recipes(labels, goal.name)
+    else:
+        recipes = built_in_recipes(labels, sd, log_sd=1.0)
     return {
         name: Boosting(booster, _rounded(recipe))
         for name, recipe in recipes.items()
@@ -148,4 +155,6 @@ def _rounded(recipe: Recipe) -> Recipe:
     (loss, parameter), link = recipe
     if link is not None and link.log:
         link = link._replace(centre=round(link.centre, _DIGITS), shift=float(link.shift))
-    return Recipe(BuiltIn(loss, parameter and float(f"{parameter:.{_DIGITS}g}")), link)
+    if loss == "huber" and parameter:
+        parameter = float(f"{parameter:.{_DIGITS}g}")
+    return Recipe(BuiltIn(loss, parameter), link)

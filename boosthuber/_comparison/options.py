@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 from boosthuber._boosters.registry import BOOSTERS, installed_boosters
 from boosthuber._comparison.corruptions import KINDS
@@ -26,7 +27,7 @@ class Options:
     shares: Sequence[float] = (0.1,)
     repeats: int = 3
     seed: int = 0
-    goal: str = "typical"
+    goal: str | float = "typical"
     max_rows: int | None = DEFAULT_MAX_ROWS
     jobs: int = -1
 
@@ -48,8 +49,13 @@ class Options:
             raise InputError(f"shares must be fractions from 0 to below 0.5, got {self.shares}")
         if not 1 <= self.repeats <= MOST_REPEATS:
             raise InputError(f"repeats must be from 1 to {MOST_REPEATS}, got {self.repeats}")
-        if self.goal not in GOALS:
-            raise InputError(f"goal must be {' or '.join(GOALS)}, got {self.goal!r}")
+        if isinstance(self.goal, Real) and 0 < self.goal < 1:
+            object.__setattr__(self, "goal", float(self.goal))
+        elif self.goal not in GOALS:
+            raise InputError(
+                f"goal must be {', '.join(GOALS)} or a quantile between 0 and 1, such as 0.9; "
+                f"got {self.goal!r}"
+            )
         if self.max_rows is not None and self.max_rows < FEWEST_ROWS:
             raise InputError(f"max_rows must be at least {FEWEST_ROWS}, got {self.max_rows}")
         if self.jobs == 0:

@@ -29,7 +29,7 @@ def run_study(data: Dataset, options: Options, progress: Progress | None) -> Stu
     trusted = np.ones(len(data.y), bool)
     if found is not None:
         trusted = ~set_aside(found.codes)
-        trusted &= options.goal == "mean" or found.score < _FAR_OUT
+        trusted &= options.goal != "typical" or found.score < _FAR_OUT
     parts = [Parts.of(rows_of(data), split, trusted) for split in splits]
     if not all(len(part.test.y) for part in parts):
         raise InputError("every label of the test rows looks wrong; boosthuber audit shows why")

@@ -91,7 +91,7 @@ def _as_they_are(study: Study) -> tuple[Contender, list[str]]:
     camp = "A built-in" if winner.method in BUILT_INS else "A robust objective"
     sentences.append(
         f"{camp} {'is the safe choice' if sentences else 'wins'} on the labels as they are: "
-        f"{_named(winner)} has {'an MAE' if figure == 'mae' else 'a deviance'} of "
+        f"{_named(winner)} has {'an' if figure == 'mae' else 'a'} {TITLES[figure]} of "
         f"{errors[winner]:.5g}, {_percent(-gain)} that of {_named(other)}."
     )
     if math.isnan(noise):
@@ -106,6 +106,11 @@ def _as_they_are(study: Study) -> tuple[Contender, list[str]]:
     if study.goal.name == "mean" and study.goal.amounts:
         total = study.figures(CLEAN, "total")[winner]
         sentences.append(f"Its predictions add up to {total:.2f} of the true total.")
+    if isinstance(level := study.goal.name, float):
+        covered = study.figures(CLEAN, "coverage")[winner]
+        sentences.append(
+            f"It covers {covered:.1%} of the test labels, for a goal of {100 * level:g}%."
+        )
     return winner, sentences
 
 

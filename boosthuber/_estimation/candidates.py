@@ -58,8 +58,9 @@ def for_typical(rows: Data, objective: Any, choice: str) -> Candidates:
     return Candidates(recipes, partial(absolute_or_less, spread=_spread(rows)))
 
 
-def for_quantile(rows: Data, share: float, choice: str) -> Candidates:
-    recipes = [Recipe(BuiltIn("quantile", share), link) for link in _links(rows, choice, share)]
+def for_quantile(rows: Data, share: float, choice: str, objective: Any = None) -> Candidates:
+    objective = objective or BuiltIn("quantile", share)
+    recipes = [Recipe(objective, link) for link in _links(rows, choice, share)]
     return Candidates(recipes, partial(pinball, share=share, spread=_spread(rows)))
 
 

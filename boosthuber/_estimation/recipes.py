@@ -29,10 +29,10 @@ def from_median(objective: BuiltIn, labels: Array) -> Recipe:
     return Recipe(objective, Link(centre=float(np.median(labels))))
 
 
-def on_log_scale(objective: BuiltIn, labels: Array) -> Recipe:
-    """Train on ln(y + c) from its median. The labels must pass `allows_log`."""
+def on_log_scale(objective: BuiltIn, labels: Array, start: float = 0.5) -> Recipe:
+    """Train on ln(y + c) from its quantile `start`. The labels must pass `allows_log`."""
     shift = 0.0 if labels.min() > 0 else np.quantile(labels[labels > 0], _ZERO_SHIFT_QUANTILE)
-    centre = np.median(np.log(labels + shift))
+    centre = np.quantile(np.log(labels + shift), start)
     return Recipe(objective, Link(log=True, centre=float(centre), shift=float(shift)))
 
 
@@ -63,4 +63,12 @@ def built_in_recipes(labels: Array, sd: float, log_sd: float) -> dict[str, Recip
             "Tweedie": from_mean(BuiltIn("tweedie", TWEEDIE_POWER), labels.mean()),
             "Poisson": from_mean(BuiltIn("poisson"), labels.mean()),
         }
+    return recipes
+
+
+def quantile_recipes(labels: Array, level: float) -> dict[str, Recipe]:
+    objective = BuiltIn("quantile", level)
+    recipes = {"quantile": Recipe(objective, Link(centre=float(np.quantile(labels, level))))}
+    if allows_log(labels):
+        recipes["quantile on log y"] = on_log_scale(objective, labels, level)
     return recipes

@@ -95,9 +95,7 @@ class Trainer:
         """Return what our objective wants from this run, unless it is to run bare."""
         if not (isinstance(recipe.objective, Objective) and recipe.link):
             return None
-        wanted = recipe.objective._configuration()
-        accelerates = wanted.accelerates and not self.library.drops_trees
-        return replace(wanted, starts=False, accelerates=accelerates, link=recipe.link)
+        return replace(recipe.objective._configuration(), starts=False)
 
     def _can_split(self, data: Data) -> bool:
         return self.library.distributed or varies(data.X)

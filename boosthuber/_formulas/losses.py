@@ -79,11 +79,18 @@ class PseudoHuberLoss(Loss):
 
 
 @compiled
-def _from_tanh(z: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
-    for i in range(len(z)):
-        tanh = gradient[i]
-        gradient[i] = tanh * delta[i]
-        weight[i] = clipped(tanh / z[i], least, ONE) if z[i] != 0 else ONE
+def tanh_and_ratio(z: Any) -> tuple[Any, Any]:
+    """Return tanh z, and that over z, to float32's digits. Unlike the library's, it is vectorised.
+
+    Lambert's continued fraction gives t = tanh(z / 2), and 2t / (1 + t²) shrinks its error far out.
+    """
+    half = clipped(z, np.float32(-9), np.float32(9)) * np.float32(0.5)
+    square = half * half
+    above = ((square + np.float32(378)) * square + np.float32(17325)) * square + np.float32(135135)
+    below = (np.float32(28) * square + np.float32(3150)) * square + np.float32(62370)
+    below = below * square + np.float32(135135)
+    ratio = above * below / (below * below + square * above * above)
+    return ratio * (half + half), ratio * min(np.float32(9) / abs(z), ONE)
 
 
 class LogCoshLoss(Loss):
@@ -94,10 +101,11 @@ class LogCoshLoss(Loss):
         return np.where(z < 20, near, np.abs(r) - delta * np.log(2)) * delta
 
     @staticmethod
+    @compiled
     def slope(r: Array, delta: Array, least: np.float32, gradient: Array, weight: Array) -> None:
-        z = r / delta
-        np.tanh(z, out=gradient)  # NumPy's is vectorised; a compiled loop's is not
-        _from_tanh(z, delta, least, gradient, weight)
+        for i in range(len(r)):
+            tanh, ratio = tanh_and_ratio(r[i] / delta[i])
+            gradient[i], weight[i] = tanh * delta[i], clipped(ratio, least, ONE)
 
     def curvature(self, r: Array, delta: Array, weight: Array) -> Array:
         return np.cosh(r / delta) ** -2

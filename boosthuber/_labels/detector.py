@@ -9,9 +9,8 @@ from boosthuber._estimation.identity import feature_keys
 from boosthuber._estimation.splits import predict_by_fold
 from boosthuber._estimation.trainer import Trees
 from boosthuber._labels.categories import Category, members
-from boosthuber._labels.noise import Levels, Quantiles
+from boosthuber._labels.noise import Levels, Quantiles, Scale
 from boosthuber._labels.values import Values
-from boosthuber._noise.good import Scale
 from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 

@@ -8,6 +8,7 @@ from sklearn.isotonic import isotonic_regression
 from boosthuber._estimation.candidates import for_typical
 from boosthuber._estimation.identity import feature_keys, first_copies
 from boosthuber._estimation.trainer import Trained, Trees
+from boosthuber._labels.bins import PredictionBins
 from boosthuber._labels.detector import (
     CrossFit,
     Detector,
@@ -19,10 +20,9 @@ from boosthuber._labels.detector import (
 )
 from boosthuber._labels.noise import Levels, Quantiles, low_amount
 from boosthuber._labels.pilot import SIGNIFICANT_SUM, Pilot
-from boosthuber._labels.tails import tail_limit
 from boosthuber._labels.values import spike_of, values_of
-from boosthuber._noise.bins import PredictionBins
 from boosthuber._noise.shape import among
+from boosthuber._noise.tails import tail_limit
 from boosthuber._utilities.arrays import Array
 from boosthuber.objectives import AutoRobust
 

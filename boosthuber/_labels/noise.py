@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from boosthuber._noise.bins import PredictionBins
-from boosthuber._noise.good import Scale, robust_widths
-from boosthuber._utilities.arrays import Array
+from boosthuber._labels.bins import PredictionBins
+from boosthuber._utilities.arrays import Array, hypot
 
 _SIGNED = 0.01  # share of negative labels from which they are taken to be real
 _PILED_AT_ZERO = 0.02  # of the median; a 10% quantile below it shows labels that crowd toward 0
@@ -26,9 +25,31 @@ def low_amount(labels: Array) -> float:
     return float(low) if low > _PILED_AT_ZERO * median else 0.0
 
 
+_QUIETEST_BIN = 0.08  # of the average width, since a bin that the trees have memorised has none
+_WIDTH_PRIOR_ROWS = 10  # a bin of this many rows keeps half the average width: its own is uncertain
+
+
+class Scale(NamedTuple):
+    """asinh(y / bend), a logarithm well above `bend`."""
+
+    bend: float = 0.0
+    """0 leaves the labels on their own scale."""
+
+    def scaled(self, values: Array) -> Array:
+        return np.arcsinh(values / self.bend) if self.bend else values
+
+    def unscaled(self, values: Array) -> Array:
+        return self.bend * np.sinh(values.clip(-340, 340)) if self.bend else values
+
+    def units(self, values: Array) -> Array | float:
+        """Return how many label units one unit of the scale spans at these values."""
+        return hypot(values, self.bend) if self.bend else 1.0
+
+
 def _widths(bins: PredictionBins, sizes: Array) -> Array:
     """Return each bin's median size, steadied by a mean: between two modes a median jumps."""
-    medians = robust_widths(bins, sizes, 1.0)
+    medians, prior = bins.medians(sizes), _WIDTH_PRIOR_ROWS / (_WIDTH_PRIOR_ROWS + bins.sizes)
+    medians = np.maximum(medians, np.maximum(prior, _QUIETEST_BIN) * bins.mean(medians))
     means = bins.means(np.minimum(sizes, _CLIPPED_AT * bins.at_rows(medians)))
     return np.maximum(medians, means * bins.mean(medians) / (bins.mean(means) or 1))
 

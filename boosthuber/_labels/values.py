@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boosthuber._noise.codes import could_be_typed, look_like_codes
-from boosthuber._noise.settings import FEWEST_REPEATS, MANY_VALUES
-from boosthuber._noise.shape import among, repeats_of
+from boosthuber._noise.shape import FEWEST_REPEATS, MANY_VALUES, among, repeats_of
 from boosthuber._utilities.arrays import Array
 
 LONE = 10  # times beyond all other labels

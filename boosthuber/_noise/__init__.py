@@ -1,1 +1,1 @@
-"""The mixture of good and bad labels that the objectives train with."""
+"""What labels and residuals show of themselves: ties, codes, gaps and a share of faults."""

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._noise import settings
 from boosthuber._noise.codes import certain_codes
 from boosthuber._utilities.arrays import Array, require_finite
 from boosthuber._utilities.communicator import ALONE, Communicator
-from boosthuber._utilities.quantiles import quantile
 from boosthuber._utilities.sample import Sample
+
+_FEWEST_DIFFERENT = 5  # rows; fewer that are off an otherwise constant label are taken for errors
+_HEAVIEST_ROW = 0.01  # of the rows: one row is one observation of the noise, whatever its weight
 
 
 class LabelSummary(NamedTuple):
@@ -17,8 +18,6 @@ class LabelSummary(NamedTuple):
     """The weighted median."""
     spread: float
     """A typical distance from the centre; zero only if the labels are constant."""
-    gap: float
-    """If many labels equal the centre exactly, how far off the others lie; or else zero."""
 
 
 def summarise(
@@ -28,18 +27,10 @@ def summarise(
     if not np.isfinite(sampled).all():
         require_finite(labels, "y_true")
     centre = sample.quantile(sampled, 0.5)
-    distances = np.abs(sampled - centre)
-    spread = sample.quantile(distances, 0.5)
+    spread = sample.quantile(np.abs(sampled - centre), 0.5)
     if spread == 0:
         spread = _spread_of_the_rest(labels, weights, centre, communicator)
-    others, gap = distances > 0, 0.0
-    if sample.size - np.count_nonzero(others) >= max(
-        settings.MANY_TIES * sample.size, 2 * settings.FEWEST_REPEATS
-    ):
-        gap = spread
-        if np.count_nonzero(others) >= settings.FEWEST_DIFFERENT:
-            gap = quantile(distances[others], 0.75, sample.counts()[others])
-    return LabelSummary(centre, spread, gap)
+    return LabelSummary(centre, spread)
 
 
 def summarise_sample(labels: Array, counts: Array) -> LabelSummary:
@@ -49,7 +40,7 @@ def summarise_sample(labels: Array, counts: Array) -> LabelSummary:
 def capped(counts: Array) -> Array:
     """Return the weights with none so large that its one row would stand for the noise."""
     typical = np.median(counts[counts > 0]) if counts.any() else 0
-    return np.minimum(counts, typical * max(settings.HEAVIEST_ROW * len(counts), 10))
+    return np.minimum(counts, typical * max(_HEAVIEST_ROW * len(counts), 10))
 
 
 def _spread_of_the_rest(
@@ -62,6 +53,6 @@ def _spread_of_the_rest(
     mass = np.ones(len(logs)) if weights is None else weights[off]
     sums = np.array([len(labels), len(logs), mass.sum(), (mass * logs).sum()], np.float64)
     rows, different, total, log_sum = communicator.allreduce(sums)
-    if different < min(settings.FEWEST_DIFFERENT, rows / 10):
+    if different < min(_FEWEST_DIFFERENT, rows / 10):
         return 0.0
     return float(np.exp(log_sum / total))

@@ -67,7 +67,7 @@ def leaks(data: Dataset) -> list[str]:
     return sentences
 
 
-def for_comparison(data: Dataset, goal: str) -> Iterator[str]:
+def for_comparison(data: Dataset, goal: str | float) -> Iterator[str]:
     if data.example:
         return
     yield from leaks(data)

@@ -32,6 +32,8 @@ def legend(studies: Sequence[Study], margins: bool = False) -> str:
         parts.append("± 95% interval over the splits.")
     if studies[0].goal.name == "mean":
         parts.append("Total: predicted over true.")
+    if isinstance(studies[0].goal.name, float):
+        parts.append("Coverage: the share of test labels at or below the prediction.")
     if studies[0].injected:
         parts.append("Prescient: the best built-in without the spoiled rows.")
     return " ".join(parts)
@@ -112,7 +114,8 @@ def _entries(study: Study, booster: str, methods: list[str], column: _Column) ->
     }
     if form := _EFFORT.get(column.figure):
         return [Entry(form.format(measured[method][column.figure])) for method in methods]
-    ideal = 1 if column.figure == "total" else 0
+    level = study.goal.name if isinstance(study.goal.name, float) else 0
+    ideal = {"total": 1, "coverage": level}.get(column.figure, 0)
     values = [figures[column.figure] for m, figures in measured.items() if m != PRESCIENT]
     best = min(values, key=lambda value: abs(value - ideal))
 

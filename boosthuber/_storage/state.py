@@ -11,9 +11,8 @@ from boosthuber._estimation.trainer import Trees
 from boosthuber._formulas.links import Link
 from boosthuber._labels.categories import Category
 from boosthuber._labels.detector import CrossFit, Detector, Limits, Ruler, Spike, Weighting
-from boosthuber._labels.noise import Levels, Quantiles
+from boosthuber._labels.noise import Levels, Quantiles, Scale
 from boosthuber._labels.values import Values
-from boosthuber._noise.good import Scale
 from boosthuber._storage.version_1 import FirstJudge, migrated_estimator
 from boosthuber._storage.version_2 import converted
 from boosthuber._utilities.formats import FORMAT, require_known_format

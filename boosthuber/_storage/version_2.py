@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from boosthuber._labels.detector import CrossFit, Detector, Limits, Ruler, Spike, Weighting
-from boosthuber._labels.noise import Levels, Quantiles
+from boosthuber._labels.noise import Levels, Quantiles, Scale
 from boosthuber._labels.values import Values
-from boosthuber._noise.good import Scale
 
 # Constants of 0.2.0 on which its intervals depended, but which it did not store.
 _SHARES = ndtr(np.linspace(-3.5, 3.5, 141))

@@ -25,7 +25,7 @@ from boosthuber._targets.loading import Loading
 from boosthuber._targets.notice import notice, share_of_total
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.quantiles import NORMAL_MAD, quantile
-from boosthuber.objectives import DeltaObjective, Objective
+from boosthuber.objectives import DeltaObjective, Objective, Quantile
 
 SAMPLE_SIZE = 25_000  # rows that choose the link and fit the detector
 # With more rows than this, holding some out costs less accuracy than a second fit costs time.
@@ -104,7 +104,8 @@ class Fitting:
         if self.target == "typical":
             return for_typical(sample, self.objective, self.link)
         if isinstance(self.target, float):
-            return for_quantile(sample, self.target, self.link)
+            given = self.objective if isinstance(self.objective, Quantile) else None
+            return for_quantile(sample, self.target, self.link, given)
         signed = any(bool((rows.y < 0).any()) for rows in (data, validation) if rows is not None)
         return for_mean(sample, self.link, signed)
 

@@ -1,44 +1,36 @@
 """One pass over the rows, block by block, that turns residuals into gradients and Hessians."""
 
-import math
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from boosthuber._training.leaves import Leaves
 from boosthuber._utilities.arrays import Array, Rows, blocks, residuals
 from boosthuber._utilities.compiled import compiled
 
-# Changes one block's gradient and Hessian in place: (block, residuals, gradient, Hessian).
-Adjustment = Callable[[slice, Array, Array, Array], None]
+USUAL_RATE = 0.1  # stands in for the learning rate until that is measured
 
 
 class Round(NamedTuple):
     """What a rule knows about the round. The defaults are those of a call outside training."""
 
-    probed: Array
-    """The predictions of the probe's rows."""
-    number: int = 0
-    progress: float = math.inf
+    leaves: Leaves | None
+    """The last tree's, in the rounds in which slow statistics are due. The first is one."""
+    progress: float = np.inf
     """The sum of the learning rates so far."""
+    rate: float = USUAL_RATE
     gain: float = 1.0
     """By how much a factor or large weights have weakened the booster's regularisers."""
-    counts_rows: bool = False
-    """True while far groups may be under way in a booster that counts rows by Hessian."""
     lone_leaves: bool = True
     """Whether the booster, by default, lets a single row have a leaf."""
 
 
 class Step(Protocol):
-    """How one round treats one target's rows. It never changes."""
+    """How one round treats one target's rows."""
 
     @property
     def scale(self) -> float:
-        """δ, or the noise scale."""
-
-    @property
-    def least_request(self) -> float:
-        """A lower bound on |gradient / Hessian| over rows that ask for less than their residual."""
+        """The typical δ, or noise scale."""
 
     @property
     def bad_share(self) -> float:
@@ -48,11 +40,23 @@ class Step(Protocol):
     def mean_hessian(self) -> float:
         """How far narrowing δ has taken the rows' mean Hessian below 1."""
 
-    def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
+    @property
+    def leaf_rows(self) -> float:
+        """The rows that a leaf needs for its value to mean something; NaN leaves it as it is."""
+
+    def write(self, r: Array, block: slice, gradient: Array, hessian: Array) -> None:
         """Write the unweighted derivatives of one block."""
 
 
 class Rule(Protocol):
+    @property
+    def start(self) -> float:
+        """The constant prediction to begin with."""
+
+    @property
+    def level(self) -> float:
+        """The quantile that it aims at."""
+
     def update(self, rows: Rows, now: Round) -> Step:
         """Take this round's statistics, and return its step."""
 
@@ -74,21 +78,17 @@ def columns(values: Array) -> list[Array]:
 
 
 def write_derivatives(
-    step: Step,
-    rows: Rows,
-    gradient: Array,
-    hessian: Array,
-    adjust: Adjustment | None = None,
-    gain: float = 1.0,
+    step: Step, rows: Rows, gradient: Array, hessian: Array, gain: float = 1.0, request: float = 0.0
 ) -> None:
-    """Fill in one target's derivatives, times the sample weights and `gain`."""
+    """Fill in one target's derivatives, times the sample weights and `gain`.
+
+    Every row asks to be lowered by `request`, on top of its own step.
+    """
     for block in blocks(len(gradient)):
-        labels, predictions = rows.labels[block], rows.predictions[block]
         g, h = gradient[block], hessian[block]
-        r = residuals(predictions, labels, rows)
-        step.write(r, predictions, g, h)
-        if adjust:
-            adjust(block, r, g, h)
+        step.write(residuals(rows.predictions[block], rows.labels[block], rows), block, g, h)
+        if request:
+            g += np.float32(request) * h
         if gain != 1:
             g *= np.float32(gain)
             h *= np.float32(gain)

@@ -1,4 +1,4 @@
-"""Moving a booster from its default start to the median label, using only gradients.
+"""Moving a booster from its default start to the labels, using only gradients.
 
 Boosters fit no intercept for a custom objective and do not tell it their learning rate. So the
 first round asks every row for the whole distance, the second sees which share was granted and
@@ -39,11 +39,11 @@ class InterceptStep(NamedTuple):
     scale: float
     splits: bool
     constant_labels: bool
-    least_request: float = 0.0
     bad_share: float = 0.0
     mean_hessian: float = 1.0
+    leaf_rows: float = 1.0
 
-    def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
+    def write(self, r: Array, block: slice, gradient: Array, hessian: Array) -> None:
         np.clip(r + np.float32(self.remaining), -self.scale, self.scale, out=gradient)
         if self.constant_labels:  # something to split on; later rounds remove it again
             gradient += (uniform_table()[: len(r)] - 0.5) * np.float32(self.scale)

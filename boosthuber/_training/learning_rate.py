@@ -13,8 +13,8 @@ class Positions:
     def __init__(self, count: int, centre: float) -> None:
         self.centre, self.values = centre, np.empty(count, np.float32)
 
-    def remember(self, predictions: Array, block: slice = slice(None)) -> None:
-        _centred(predictions[block], self.centre, self.values[block])
+    def remember(self, predictions: Array) -> None:
+        _centred(predictions, self.centre, self.values)
 
 
 class LearningRate:

@@ -1,38 +1,66 @@
-"""Leaves large enough for good labels to outvote bad ones, in a booster that allows one row.
-
-XGBoost's `min_child_weight` and `reg_lambda` are in units of the Hessian, so shrinking gradient and
-Hessian alike makes its leaves larger. That must not come on top of limits that the user has set,
-which an objective is not told. But no leaf is smaller than they allow, so the trees show them.
-"""
-
-import math
+"""The last tree's leaves. A booster does not tell them, but rows of one leaf move alike."""
 
 import numpy as np
 
-from boosthuber._noise import settings
-from boosthuber._training.probe import Probe
+from boosthuber._training.learning_rate import Positions
+from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.compiled import compiled
+from boosthuber._utilities.quantiles import run_quantiles
+from boosthuber._utilities.sample import Sample
+
+KEYS = 1 << 16  # a move's leading bits, less the first two of its exponent
+_DROPPED_BITS = 14  # of a float32: moves within 0.2% agree, whatever their rounding
+_FEWEST_ROWS, _FEWEST_SAMPLED = (
+    8,
+    3,
+)  # in a smaller leaf, wrong labels may be the majority by chance
 
 
-class LeafSizes:
-    def __init__(self) -> None:
-        self._factor = 1.0
-        self._lightest = math.inf  # the least Hessian that a leaf has had, about
+class Leaves:
+    """`keys` names every row's leaf. All else is of the sampled rows, and the leaves among them."""
 
-    def update(self, probe: Probe, bad_share: float, mean_hessian: float) -> float:
-        """Take in the last tree, and return this round's factor for gradient and Hessian."""
-        if math.isnan(bad_share):
-            return 1.0
-        rows = probe.sample.size / probe.sample.share
-        excess = max(bad_share - settings.LEAF_GROWTH_FROM, 0)
-        wanted = min(1 + settings.LEAF_GROWTH * excess, rows / settings.SMALL_TABLE_LEAVES)
-        if wanted <= 1:
-            self._factor = min(1 / wanted, settings.TINY_TABLE_FACTOR)
-            return self._factor
-        in_doubt = self._lightest > settings.DEFAULT_LEAF >= 1 / probe.sample.share / wanted
-        if in_doubt:
-            smallest = float(np.min(probe.leaf_sizes())) / probe.sample.share
-            self._lightest = min(self._lightest, smallest * self._factor)
-        self._factor = min(
-            1.0, max(self._lightest / settings.DEFAULT_LEAF, 1) / wanted / mean_hessian
-        )
-        return self._factor
+    def __init__(self, keys: Array, sample: Sample) -> None:
+        self.keys, sampled = keys, sample.take(keys)
+        self._order = sampled.argsort(kind="stable")
+        ordered = sampled.take(self._order)
+        self._bounds = np.flatnonzero(np.concatenate([[1], ordered[1:] != ordered[:-1], [1]]))
+        self.sampled_keys, self._sampled = ordered.take(self._bounds[:-1]), sampled
+        self.sizes = self._bounds[1:] - self._bounds[:-1]
+        fewest = max(_FEWEST_ROWS * sample.share, _FEWEST_SAMPLED)
+        self.large = (self.sizes >= fewest) | (len(self.sizes) == 1)
+
+    @classmethod
+    def one(cls, rows: int, sample: Sample) -> "Leaves":
+        return cls(np.zeros(rows, np.uint16), sample)
+
+    @classmethod
+    def since(cls, before: Positions, predictions: Array, sample: Sample) -> "Leaves":
+        return cls(_keys(before.values, np.ascontiguousarray(predictions), before.centre), sample)
+
+    def quantiles(self, values: Array, weights: Array, share: float = 0.5) -> Array:
+        values, weights = values.take(self._order), weights.take(self._order)
+        return run_quantiles(values, weights, self._bounds, share)
+
+    @staticmethod
+    def overall(values: Array, weights: Array) -> float:
+        """Return the median over all leaves."""
+        return float(run_quantiles(values, weights, np.array([0, len(values)]), 0.5)[0])
+
+    def table(self, by_leaf: Array, elsewhere: float) -> Array:
+        """Return the values by key."""
+        table = np.full(KEYS, elsewhere, np.float32)
+        table[self.sampled_keys] = by_leaf
+        return table
+
+    def centred(self, values: Array, weights: Array) -> Array:
+        """Return the values less their leaf's median."""
+        return values - self.table(self.quantiles(values, weights), 0).take(self._sampled)
+
+
+@compiled
+def _keys(before: Array, predictions: Array, centre: float) -> Array:
+    keys = np.empty(len(before), np.uint16)
+    for i in range(len(keys)):
+        bits = np.float32(predictions[i] - centre - before[i]).view(np.uint32)
+        keys[i] = (bits >> _DROPPED_BITS) & (KEYS // 2 - 1) | (bits >> 31) * (KEYS // 2)
+    return keys

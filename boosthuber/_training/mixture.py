@@ -1,145 +1,92 @@
-"""The rule behind `AutoRobust`: Huber's loss aimed at the median, with no vote for bad labels.
+"""The rule behind `AutoRobust`: Huber's loss on each row's own scale, and no say for bad labels.
 
 docs/method.md explains each part and what it is for.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from boosthuber._formulas.links import Link
 from boosthuber._formulas.losses import clipped
-from boosthuber._noise import settings
-from boosthuber._noise.bins import PredictionBins
-from boosthuber._noise.good import robust_widths, skew_of
 from boosthuber._noise.labels import LabelSummary
-from boosthuber._noise.model import NoiseModel, suspects_pull
+from boosthuber._noise.shape import among
 from boosthuber._training.derivatives import Round
-from boosthuber._training.lookup import Lookup
 from boosthuber._training.probe import Probe
-from boosthuber._training.tracking import Noise, NoiseTracker, collapse_floor, next_refresh
-from boosthuber._utilities.arrays import Array, Rows
-from boosthuber._utilities.compiled import ONE, ZERO, compiled
+from boosthuber._training.tracking import NoiseTracker, leaf_rows_for
+from boosthuber._utilities.arrays import Array, Rows, blocks, residuals
+from boosthuber._utilities.compiled import ONE, compiled
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
-_CHUNK = 512  # rows whose table entries stay in the fastest cache
-_RANGE = 1e-30, 1e30  # of a distance whose reciprocal float32 holds too
+_DELTA = 2.5  # scales, or 1.7 standard deviations; wide, since bad labels have lost their say
+_NARROWEST_DELTA = 1  # before they have, and for tied labels: below it the trees learn too slowly
+_LEAST_HESSIAN = 0.4  # of a far row that can have a leaf of its own; less lets that overshoot
+_TIE_POWER = 4  # δ widens by the untied labels' share to this power: ties need a median, no mean
+_TIE_SLOPE = 3  # a tied label holds its predictions this much more firmly, as a median would
 
 
 @compiled
 def _write(
-    r: Array, cells: Array, table: Array, shared: Any, gradient: Array, hessian: Array
+    r: Array, scales: Array, weights: Array, bins: Array, shared: Any, g: Array, h: Array
 ) -> None:
-    tilt, pull, least_hessian = shared
-    # Look-ups first, a few rows at a time, so that the arithmetic after them is vectorised.
-    found = np.empty((4, _CHUNK), np.float32)
-    for first in range(0, len(r), _CHUNK):
-        part = slice(first, first + _CHUNK)
-        at, rs, g, h = cells[part], r[part], gradient[part], hessian[part]
-        for i in range(len(rs)):
-            cell = at[i]
-            found[0, i], found[1, i] = table[cell, 0], table[cell, 1]
-            found[2, i], found[3, i] = table[cell, 2], table[cell, 3]
-        for i in range(len(rs)):
-            size, delta, weight = abs(rs[i]), found[2, i], found[3, i]
-            # The label's distance in limits. Its vote is a half at 1, and falls as the 8th power.
-            u = clipped(size * (found[0, i] if rs[i] > 0 else found[1, i]), ZERO, np.float32(1e4))
-            u *= u
-            u *= u
-            vote = ONE / (ONE + u * u)
-            suspect = (ONE - vote) * pull
-            # Both sides pull equally hard at most, but the long one gets there later.
-            inner = size * (tilt[0] if rs[i] > 0 else tilt[1])
-            slope = inner if inner < delta else delta
-            g[i] = weight * (vote + suspect) * (slope if rs[i] > 0 else -slope)
-            h[i] = weight * (vote * clipped(delta / inner, least_hessian, ONE) + suspect)
-
-
-class MixtureStep(NamedTuple):
-    model: NoiseModel
-    lookup: Lookup
-    """One over the distances to the lower and the upper limit, δ, and the rows' weight."""
-    tilt: float
-    scale: float
-    bad_share: float
-    pull: float = 1.0
-    """Of a suspect row, against a good one's."""
-    least_hessian: float = 1.0
-    mean_hessian: float = 1.0
-    least_request: float = 0.0
-
-    def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
-        slopes = np.float32(1 / (1 + self.tilt)), np.float32(1 / (1 - self.tilt))
-        shared = slopes, np.float32(self.pull), np.float32(self.least_hessian)
-        _write(r, self.lookup.cells(predictions), self.lookup.table, shared, gradient, hessian)
-
-    def losses(self, r: Array, rows: Rows) -> Array:
-        """Return the negative log-likelihood less its value at r = 0: r²/2 nearby, then level."""
-        labels, predictions = (values.astype(np.float64) for values in rows[:2])
-        good, centred = self.model.good, np.zeros(len(r))
-        widths = good.widths_at(predictions)
-        odds = np.exp(self.model.log_odds_at(labels, centred, widths))
-        noise, nu = widths * good.family.scale.units(predictions), good.family.degrees
-        log_ratio = -(nu + 1) / 2 * np.log1p((r / noise) ** 2 / nu)
-        lost = (-np.expm1(log_ratio) / (1 + odds)).clip(max=1 - np.finfo(float).eps)
-        return -np.log1p(-lost) * (1 + odds) * noise**2 * nu / (nu + 1)
+    tie_slope, reach, least_scale, least_hessian, tie_bin = shared
+    for i in range(len(r)):
+        slope = tie_slope if bins[i] == tie_bin else ONE
+        delta = reach * max(scales[i], least_scale * weights[i])
+        g[i] = weights[i] * clipped(slope * r[i], -delta, delta)
+        h[i] = weights[i] * clipped(delta / abs(r[i]), least_hessian, ONE)
 
 
 class Mixture:
-    def __init__(self, rows: Rows, probe: Probe, labels: LabelSummary, link: Link) -> None:
-        self._tracker = NoiseTracker(probe, labels, link)
-        self._due = 0
+    """It is its own step, since its arrays are too large to make anew each time."""
 
-    def update(self, rows: Rows, now: Round) -> MixtureStep:
-        if now.number >= self._due:
-            self._due = next_refresh(now)
-            self._step = _step_for(self._tracker, self._tracker.update(now), now)
-        lasting = suspects_pull(self._step.bad_share, now.lone_leaves)
-        first = math.exp(-now.progress / settings.FIRST_PULL_LASTS)
-        # Where the booster's regularisers no longer restrain small leaves, the Hessian must.
-        least = min(settings.LEAST_HESSIAN * now.gain, 1)
-        return self._step._replace(pull=lasting + (1 - lasting) * first, least_hessian=least)
+    level, mean_hessian = 0.5, 1.0
 
+    def __init__(self, rows: Rows, probe: Probe, labels: LabelSummary) -> None:
+        self.start, self._noise = labels.centre, NoiseTracker(probe, labels)
+        self._bins = self._noise.model.bins(rows.labels)
+        self._weights = np.ones(len(rows.labels), np.float32)
+        self.scale = self.bad_share = 0.0
+        self._pull = 1.0
+        untied = float(np.average(~among(probe.labels, probe.shape.ties), weights=probe.counts))
+        self._delta = _NARROWEST_DELTA + (_DELTA - _NARROWEST_DELTA) * untied**_TIE_POWER
 
-def _step_for(tracker: NoiseTracker, noise: Noise, now: Round) -> MixtureStep:
-    order = now.probed.argsort()
-    bins = PredictionBins(now.probed.take(order).astype(np.float64), tracker.counts.take(order))
-    r, trust = noise.residuals.take(order), bins.believed(noise.trust.take(order))
-    trust[tracker.codes.take(order)] = 1e-9  # even where trees have gathered a majority of them
-    floor = collapse_floor(tracker.summary, now.progress) or noise.scale
+    @property
+    def leaf_rows(self) -> float:
+        return leaf_rows_for(self.bad_share)
 
-    def standard_deviations(values: Array) -> Array:
-        widths = robust_widths(bins, np.abs(values), trust) / NORMAL_MAD
-        return np.maximum(widths, floor)
+    def update(self, rows: Rows, now: Round, most_pull: float = 1.0) -> "Mixture":
+        if now.leaves is None:
+            return self
+        noise = self._noise
+        noise.update(now, now.leaves)
+        self.scale, self.bad_share = noise.scales.typical / NORMAL_MAD, noise.bad_share
+        pull = min(noise.pull, most_pull)
+        if min(pull, self._pull) < 1:
+            self._weigh(rows, pull)
+        delta = self._delta if now.progress else _NARROWEST_DELTA
+        tie_slope = min(_TIE_SLOPE, max(1 / now.rate, 1))  # or a leaf would pass its labels
+        # LightGBM counts rows by Hessian, and would overlook a rare category that is far off.
+        least_hessian = min(_LEAST_HESSIAN * now.gain, 1) if now.lone_leaves else 1
+        shared = tie_slope, delta, noise.scales.least, least_hessian
+        self._shared = *map(np.float32, shared), np.uint8(noise.model.tie_bin)
+        return self
 
-    # While the model is on its way a bin's rows lie to one side. That widens δ, but is no noise.
-    deviations = r - bins.at_rows(bins.medians(r, trust))
-    scales, spreads = standard_deviations(r), standard_deviations(deviations)
-    skew = skew_of(deviations / bins.at_rows(spreads), bins.counts * trust, settings.SKEW_REACH)
-    tilt = min(max(settings.TILT * skew, -settings.MOST_TILT), settings.MOST_TILT)
-    untied = (1 - noise.model.shape.commonest) ** settings.TIE_POWER
-    deltas = max(settings.DELTA * untied, settings.LEAST_DELTA) * scales
+    def _weigh(self, rows: Rows, pull: float) -> None:
+        self._pull = pull
+        for block in blocks(len(rows.labels)):
+            labels, scales = rows.labels[block], self._noise.scales.values[block]
+            r = residuals(rows.predictions[block], labels, rows)
+            good = self._noise.model.chances(
+                self._noise.centred(r, rows.predictions[block], scales),
+                scales,
+                labels,
+                self._bins[block],
+            )
+            self._weights[block] = np.float32(pull) + np.float32(1 - pull) * good
 
-    weights = (spreads / noise.scale) ** -settings.WEIGHT_POWER
-    weights = (weights / bins.mean(weights)).clip(settings.LEAST_WEIGHT, settings.MOST_WEIGHT)
-    # A bin that is far off must count in full, or it would be too few rows for a leaf of its own.
-    weights = np.maximum(weights, settings.LAGGING_WEIGHT * (1 - spreads / scales))
-    weights /= bins.mean(weights)
-    below, above = (1 / reach.clip(*_RANGE) for reach in _reaches(tracker, noise, bins, scales))
-    lookup = Lookup(bins, below, above, deltas.clip(*_RANGE), weights)
-    return MixtureStep(noise.model, lookup, tilt, noise.scale, noise.bad_share)
+    def write(self, r: Array, block: slice, gradient: Array, hessian: Array) -> None:
+        by_row = self._noise.scales.values[block], self._weights[block], self._bins[block]
+        _write(r, *by_row, self._shared, gradient, hessian)
 
-
-def _reaches(
-    tracker: NoiseTracker, noise: Noise, bins: PredictionBins, scales: Array
-) -> tuple[Array, Array]:
-    """Return how far below and above each bin's prediction a label is still good."""
-    link, knots = tracker.link, bins.knots
-    widening = max(1, tracker.summary.spread / noise.scale) ** settings.OVERFIT_ALLOWANCE
-    low, high = map(link.raw, noise.model.limits(link.labels(knots), widening))
-    below, above = np.maximum(knots - low, 2 * scales), np.maximum(high - knots, 2 * scales)
-    if len(real := link.raw(noise.model.shape.point_masses)):
-        below = np.maximum(below, settings.POINT_MASS_MARGIN * (knots - real.min()))
-        above = np.maximum(above, settings.POINT_MASS_MARGIN * (real.max() - knots))
-    return below, above
+    def losses(self, r: Array, rows: Rows) -> Array:
+        return self._noise.model.losses(r, self._noise.scales.values, rows.labels, self._bins)

@@ -1,8 +1,12 @@
 """A fixed sample of the rows, on which a run watches the predictions move."""
 
+from functools import cached_property
+
 import numpy as np
 
-from boosthuber._utilities.arrays import Array, Rows
+from boosthuber._noise.labels import capped
+from boosthuber._noise.shape import LabelShape, shape_of
+from boosthuber._utilities.arrays import Array, Rows, residuals
 from boosthuber._utilities.communicator import Communicator
 from boosthuber._utilities.sample import Sample
 
@@ -17,9 +21,11 @@ class Probe:
         self.first = self.before = self.latest = self.sample.take(rows.predictions)
         self.origin = self.constant(rows.predictions, self.first)
         """The prediction with which all rows began; None if they began with different ones."""
+        self.residuals = self._residuals()
 
     def advance(self, probed: Array) -> None:
         self.before, self.latest = self.latest, probed
+        self.residuals = self._residuals()
 
     def constant(self, predictions: Array, probed: Array) -> float | None:
         """Return the value that all predictions share, if they do."""
@@ -28,9 +34,16 @@ class Probe:
         different = np.array([np.count_nonzero(predictions != probed[0])], np.int64)
         return None if self.communicator.allreduce(different)[0] else float(probed[0])
 
-    @property
-    def residuals(self) -> Array:
-        return self.latest - self.labels
+    def _residuals(self) -> Array:
+        return residuals(self.latest, self.labels, Rows(self.labels, self.latest))
+
+    @cached_property
+    def counts(self) -> Array:
+        return capped(self.sample.counts())
+
+    @cached_property
+    def shape(self) -> LabelShape:
+        return shape_of(self.labels.astype(np.float64), self.counts)
 
     @property
     def rounding(self) -> float:

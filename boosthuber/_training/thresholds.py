@@ -6,15 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from boosthuber._formulas.links import Link
 from boosthuber._formulas.losses import HuberLoss, Loss
-from boosthuber._noise import settings
-from boosthuber._noise.bins import PredictionBins
 from boosthuber._noise.labels import LabelSummary
 from boosthuber._training.derivatives import Round
-from boosthuber._training.lookup import Lookup
+from boosthuber._training.leaves import Leaves
 from boosthuber._training.probe import Probe
-from boosthuber._training.tracking import NoiseTracker, collapse_floor, next_refresh
+from boosthuber._training.scales import RowScales, collapse_floor
+from boosthuber._training.tracking import NoiseTracker, leaf_rows_for
 from boosthuber._utilities.arrays import BLOCK, FLOAT32_MAX, Array, Rows, residuals
 from boosthuber._utilities.communicator import Communicator
 from boosthuber._utilities.compiled import ZERO
@@ -30,8 +28,8 @@ _VANISHING_IN_TRAINING = 0.1  # a leaf's Newton step is then at most ten times t
 _FEW = 256  # a given δ needs no sample, beyond one that checks the input
 _DELTA_RANGE = (1e-30, FLOAT32_MAX / 1e10)  # leaves the formulas room in float32
 _TIED_DELTA = 0.1  # of the other residuals' median, where most are tied and δ would be 0
-_GAP_SHARE = 0.25  # of the distance to untied labels, which δ keeps if steps cannot grow
-_QUIETEST_DELTA = 0.1  # of the overall δ, for a redescending loss's δ by bin
+_NARROWING = 6  # the default δ is divided by 1 + this times the bad share
+_FAR_LEAF = 0.75  # share of a leaf's rows that must lie far to one side; faults stay below it
 _BLEND_LASTS = 0.5  # summed learning rates for which such a loss pulls like Huber's
 
 
@@ -54,25 +52,27 @@ class ThresholdStep(NamedTuple):
     vanishing: float = _VANISHING
     bad_share: float = math.nan
     mean_hessian: float = 1.0
-    local: Lookup | None = None
-    """δ by prediction, in place of `scale`."""
+    local: Array | None = None
+    """Each row's δ, in place of `scale`."""
     blend: float = 0.0
     """The share of Huber's gradient."""
+    even: bool = False
+    """Give every row the mean Hessian."""
 
     @property
-    def least_request(self) -> float:
-        return 0.0 if self.choices.loss.redescending else self.scale
+    def leaf_rows(self) -> float:
+        return leaf_rows_for(self.bad_share)
 
-    def write(self, r: Array, predictions: Array, gradient: Array, hessian: Array) -> None:
+    def write(self, r: Array, block: slice, gradient: Array, hessian: Array) -> None:
         loss, _, _, mode, per_delta = self.choices
         if self.local is None:
             delta = _filled(min(max(self.scale, _DELTA_RANGE[0]), _DELTA_RANGE[1]))[: len(r)]
         else:
-            delta = self.local.table.take(self.local.cells(predictions))
+            delta = self.local[block]
         least = np.float32(self.least_hessian) if mode == "auto" else ZERO
         loss.slope(r, delta, least, gradient, hessian)
-        if mode == "constant":
-            hessian.fill(1)
+        if mode == "constant" or self.even:
+            hessian.fill(self.mean_hessian)
         elif mode == "exact":
             curvature = loss.curvature(r, delta, hessian)
             hessian[:] = np.where(curvature < self.vanishing, np.float32(1), curvature)
@@ -97,6 +97,8 @@ def _filled(delta: float) -> Array:
 
 class Threshold:
     """A δ-based loss as the textbook has it: δ given, a quantile of |r|, or from the MAD."""
+
+    level, start = 0.5, 0.0  # it trains only from the booster's own start
 
     def __init__(self, choices: DeltaChoices, rows: Rows, communicator: Communicator) -> None:
         self._choices = choices
@@ -127,66 +129,83 @@ class Threshold:
 
 
 class TrainingThreshold:
-    """The same in training, with δ kept from stalling the fit.
+    """The same in training, with a δ for each row, so that far groups do not stall the fit.
 
-    A default δ follows the good labels' noise. For a convex loss it narrows as the bad share
-    grows, as in Huber's minimax rule (1964). A loss that ignores far rows would never learn real
-    ones that start far off, so its δ is taken by prediction, and at first it pulls like Huber's.
+    A default δ follows the good labels' noise. For a convex loss it narrows as the bad share grows,
+    as in Huber's minimax rule (1964). It widens in leaves that lie far to one side, which none does
+    at a minimum. A loss that ignores far rows would never learn real ones that start far off, so
+    its default δ follows each row's scale, and at first it pulls like Huber's.
     """
 
+    level = 0.5
+
     def __init__(
-        self, choices: DeltaChoices, rows: Rows, probe: Probe, labels: LabelSummary, link: Link
+        self, choices: DeltaChoices, rows: Rows, probe: Probe, labels: LabelSummary
     ) -> None:
-        self._choices, self._summary, self._rows = choices, labels, probe.sample.size
-        self._due = 0
+        self.start, self._choices, self._summary, self._probe = (
+            labels.centre,
+            choices,
+            labels,
+            probe,
+        )
+        self._efficiency = choices.loss.efficient_delta / HuberLoss.efficient_delta
+        self._mean_hessian, self._widens = 1.0, False
         self._source: Threshold | NoiseTracker
         if choices.delta is None and choices.alpha is None:
-            self._source = NoiseTracker(probe, labels, link)
+            self._source = NoiseTracker(probe, labels)
         else:
             self._source = Threshold(choices, rows, probe.communicator)
+        self._reaches, self._deltas = RowScales(probe), np.empty(len(rows.labels), np.float32)
 
     def update(self, rows: Rows, now: Round) -> ThresholdStep:
-        choices, floor = self._choices, self._floor(now.progress)
+        choices = self._choices
         if isinstance(self._source, Threshold):
-            delta = choices.delta or self._source.delta(self._source.residuals(rows))
-            self._step = ThresholdStep(choices, max(delta, floor) or 1.0)
-        elif now.number >= self._due:
-            self._due = next_refresh(now)
-            self._step = _default_step(choices, self._source, now, floor)
+            self._step = self._widened(self._chosen(self._source, rows, now), now.leaves)
+        elif now.leaves:
+            self._step = self._default(self._source, now, now.leaves)
         # Where the booster's regularisers no longer restrain small leaves, the Hessian must.
-        least = max(self._step.least_hessian * now.gain, _ROWS_FOR_LEAVES / self._rows)
-        blends = choices.loss.redescending and choices.hessian == "auto"
+        least = max(self._step.least_hessian * now.gain, _ROWS_FOR_LEAVES / self._probe.sample.size)
+        least, auto = min(least, 1), choices.hessian == "auto"
+        blends, convex = auto and choices.loss.redescending, auto and not choices.loss.redescending
+        if convex and now.leaves:
+            sizes = np.abs(self._probe.residuals)
+            hessians = (self._probe.sample.take(self._deltas) / sizes).clip(least, 1)
+            self._mean_hessian = float(np.average(hessians, weights=self._probe.counts))
         return self._step._replace(
-            # A small far group with small Hessians would be too few rows for a leaf of its own.
-            least_hessian=1 if now.counts_rows else min(least, 1),
+            least_hessian=least,
+            mean_hessian=self._mean_hessian,
+            # LightGBM counts rows by Hessian, and would overlook a small group that is far off.
+            even=not now.lone_leaves and (not now.progress or (convex and self._widens)),
             vanishing=_VANISHING_IN_TRAINING,
             blend=math.exp(-now.progress / _BLEND_LASTS) if blends else 0.0,
         )
 
-    def _floor(self, progress: float) -> float:
-        loss, delta, _, mode, _ = self._choices
-        if delta is not None:
-            return 0.0
-        floor = collapse_floor(self._summary, progress)
-        if mode != "auto":
-            floor = max(floor, _GAP_SHARE * self._summary.gap)
-        return floor * loss.efficient_delta / HuberLoss.efficient_delta
+    def _chosen(self, source: Threshold, rows: Rows, now: Round) -> float:
+        floor = collapse_floor(self._summary, now.progress) * self._efficiency
+        return self._choices.delta or max(source.delta(source.residuals(rows)), floor)
 
+    def _widened(self, delta: float, leaves: Leaves | None) -> ThresholdStep:
+        delta = min(max(delta or 1.0, _DELTA_RANGE[0]), _DELTA_RANGE[1])
+        if leaves:
+            low, high = (
+                leaves.quantiles(self._probe.residuals, self._probe.counts, share)
+                for share in (1 - _FAR_LEAF, _FAR_LEAF)
+            )
+            reaches = self._efficiency * np.maximum(low, -high)
+            self._reaches.follow(leaves, reaches, 0.0, delta / 2)
+            self._widens = bool(self._reaches.sampled.max() > delta)
+        np.maximum(self._reaches.values, np.float32(delta), out=self._deltas)
+        return ThresholdStep(self._choices, delta, local=self._deltas)
 
-def _default_step(
-    choices: DeltaChoices, tracker: NoiseTracker, now: Round, floor: float
-) -> ThresholdStep:
-    noise, factor = tracker.update(now), choices.loss.efficient_delta
-    if not choices.loss.redescending:
-        narrowing = 1 + settings.HUBER_NARROWING * noise.bad_share
+    def _default(self, noise: NoiseTracker, now: Round, leaves: Leaves) -> ThresholdStep:
+        noise.update(now, leaves)
+        scales, factor = noise.scales, self._choices.loss.efficient_delta / NORMAL_MAD
+        if self._choices.loss.redescending:
+            np.maximum(scales.values, np.float32(scales.least), out=self._deltas)
+            self._deltas *= np.float32(factor)
+            step = ThresholdStep(self._choices, factor * scales.typical or 1.0, local=self._deltas)
+            return step._replace(bad_share=noise.bad_share)
+        narrowing = 1 + _NARROWING * noise.bad_share
+        step = self._widened(factor * scales.typical / narrowing, leaves)
         # The Hessian's floor falls with δ, or the steps would shorten and the fit take longer.
-        delta, least = max(factor * noise.scale / narrowing, floor), _LEAST_HESSIAN / narrowing
-        hessians = (delta / np.abs(noise.residuals)).clip(least, 1)
-        mean = float(np.average(hessians, weights=tracker.counts))
-        mean = mean if choices.hessian == "auto" else 1.0
-        return ThresholdStep(choices, delta, least, bad_share=noise.bad_share, mean_hessian=mean)
-    order, delta = now.probed.argsort(), max(factor * noise.scale, floor)
-    bins = PredictionBins(now.probed.take(order).astype(np.float64), tracker.counts.take(order))
-    deltas = factor / NORMAL_MAD * bins.medians(np.abs(noise.residuals.take(order)))
-    local = Lookup(bins, deltas.clip(max(floor, _QUIETEST_DELTA * delta), _DELTA_RANGE[1]))
-    return ThresholdStep(choices, delta, bad_share=noise.bad_share, local=local)
+        return step._replace(least_hessian=_LEAST_HESSIAN / narrowing, bad_share=noise.bad_share)

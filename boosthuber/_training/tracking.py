@@ -1,77 +1,90 @@
-"""The noise model of one run, kept up to date as its predictions improve."""
+"""The rows' scales and the bad labels of one run, kept up to date as its predictions improve."""
 
-import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from boosthuber._formulas.links import Link
-from boosthuber._noise import settings
-from boosthuber._noise.codes import certain_codes
-from boosthuber._noise.fitting import Candidate, NoiseFitter
-from boosthuber._noise.labels import LabelSummary, capped, summarise_sample
-from boosthuber._noise.model import NoiseModel
-from boosthuber._noise.shape import among, shape_of
+from boosthuber._formulas.losses import clipped
+from boosthuber._noise.contamination import Contamination, share_at_random
+from boosthuber._noise.labels import LabelSummary
 from boosthuber._training.derivatives import Round
+from boosthuber._training.leaves import Leaves
 from boosthuber._training.probe import Probe
+from boosthuber._training.scales import RowScales, collapse_floor
 from boosthuber._utilities.arrays import Array
-from boosthuber._utilities.quantiles import NORMAL_MAD, quantile
+from boosthuber._utilities.compiled import compiled
 
-_INTERVAL_GROWTH = 3  # an interval is this share of the rounds so far: residuals shrink ever slower
-_LONGEST_INTERVAL = 30  # rounds
-_LARGEST_LABEL = 1e30  # keeps sums of residuals inside float32
-
-
-def collapse_floor(labels: LabelSummary, progress: float) -> float:
-    """Return the least scale: enough to get far rows moving at first, then next to nothing."""
-    fading = settings.FIRST_FLOOR * math.exp(-progress / settings.FLOOR_LASTS)
-    return labels.spread * max(fading, settings.LEAST_SCALE)
+_FULL_PULL_UP_TO = 0.03  # share of faults; so few cost less than a real group that is never found
+_FULL_LONE_PULL_UP_TO = 0.02  # the same where a single wrong label can have a leaf
+_FIRST_WEIGHT = 0.1  # of a suspect in the first tree's scales: that tree has gathered faults too
+_UNEVEN = 2  # the quarter with the fewest faults may show half as many, by chance or under noise
+_TREND_REACH = 2  # scales, beyond which a row pulls no harder on the trend
+_LEAF_GROWTH = 120  # rows per unit of bad share
+_LEAF_GROWTH_FROM = 0.04  # bad share; fewer suspects may be rare categories, with small leaves
 
 
-def next_refresh(now: Round) -> int:
-    """Slow statistics are taken every round at first, then at lengthening intervals."""
-    return now.number + min(1 + now.number // _INTERVAL_GROWTH, _LONGEST_INTERVAL)
-
-
-class Noise(NamedTuple):
-    model: NoiseModel
-    """In label units. All else here is in the booster's raw units."""
-    trust: Array
-    residuals: Array
-    scale: float
-    """The standard deviation of the good labels' residuals."""
-    bad_share: float
+def leaf_rows_for(bad_share: float) -> float:
+    """Return the rows among which good labels outvote bad ones."""
+    return 1 + _LEAF_GROWTH * max(bad_share - _LEAF_GROWTH_FROM, 0)
 
 
 class NoiseTracker:
-    def __init__(self, probe: Probe, summary: LabelSummary, link: Link) -> None:
-        self.summary, self.link = summary, link
-        self.counts = capped(probe.sample.counts())
-        self._raw = probe.labels.astype(np.float64).clip(-_LARGEST_LABEL, _LARGEST_LABEL)
-        labels = link.labels(self._raw).clip(-(_LARGEST_LABEL**4), _LARGEST_LABEL**4)
-        if link != Link():
-            # Zeros are special, and have not come back exactly from float32.
-            labels[probe.labels == link.raw(np.zeros(1)).astype(probe.labels.dtype)] = 0
-            summary = summarise_sample(labels, self.counts)
-        shape = shape_of(labels, self.counts)
-        self.codes = among(labels, shape.placeholders[certain_codes(shape.placeholders)])
-        self._fitter = NoiseFitter(labels, self.counts, shape, summary)
-        self._candidates: list[Candidate] | None = None
-        self._fits = 0
+    def __init__(self, probe: Probe, summary: LabelSummary) -> None:
+        self._probe, self._summary = probe, summary
+        self.scales = RowScales(probe)
+        self.model = Contamination(probe.labels, probe.counts, probe.shape, summary)
+        self._weights = probe.counts  # less what the sampled rows lose as suspects
+        self.bad_share, self.pull = 0.0, 1.0
+        """What a suspect counts for, against a good row."""
 
-    def update(self, now: Round) -> Noise:
-        predictions = now.probed.astype(np.float64)
-        floor = collapse_floor(self.summary, now.progress)
-        self._candidates = self._fitter.fit(
-            self.link.labels(predictions),
-            self._candidates,
-            passes=1 if self._candidates else settings.FIRST_PASSES,
-            least_width=0.0 if self.link.log else floor * self.link.unit,
-            only_best=self._fits % settings.FAMILY_INTERVAL > 0,
+    def update(self, now: Round, leaves: Leaves) -> None:
+        probe, r = self._probe, self._probe.residuals
+        floor = collapse_floor(self._summary, now.progress)
+        self.scales.follow_residuals(leaves, r, self._weights, floor)
+        scales = self.scales.sampled
+        self._trend = _trend(r, probe.latest, scales, self._weights, float(_TREND_REACH))
+        suspects = (
+            1 - self.model.fit(self.centred(r, probe.latest, scales), scales)
+        ) * probe.counts
+        at_random = share_at_random(suspects, probe.latest, probe.counts)
+        self.bad_share = min(float(suspects.sum() / probe.counts.sum()), _UNEVEN * at_random)
+        if now.progress:  # before the first tree, nothing shows which suspects lie at random
+            few = _FULL_LONE_PULL_UP_TO if now.lone_leaves else _FULL_PULL_UP_TO
+            self.pull = (few / max(self.bad_share, few)) ** 2
+        self._weights = probe.counts - suspects * (
+            1 - (self.pull if now.progress else _FIRST_WEIGHT)
         )
-        self._fits += 1
-        model, trust, _ = self._candidates[0]
-        r, weights = predictions - self._raw, self.counts * trust
-        scale = quantile(np.abs(r), 0.5, weights + 1e-9) / NORMAL_MAD
-        scale = max(scale, floor) or float(np.abs(r).max()) or 1.0
-        return Noise(model, trust, r, scale, max(0.0, float(1 - weights.sum() / self.counts.sum())))
+
+    def centred(self, r: Array, predictions: Array, scales: Array) -> Array:
+        """Return the residuals less their trend.
+
+        A model on its way predicts too near the middle. Labels are judged from where it is heading,
+        or faults that lie near the middle would pass for good.
+        """
+        return _centred(r, np.ascontiguousarray(predictions), scales, self._trend)
+
+
+@compiled
+def _trend(
+    r: Array, predictions: Array, scales: Array, weights: Array, reach: float
+) -> tuple[float, float, float]:
+    """Return a Huber line of the residual on the prediction: a point on it, and its slope."""
+    total = mean = level = squares = products = 0.0
+    for i in range(len(r)):
+        weight = weights[i] * min(reach * scales[i] / abs(r[i]), 1.0)
+        x = np.float64(predictions[i]) - predictions[0]
+        total, mean, level = total + weight, mean + weight * x, level + weight * r[i]
+        squares, products = squares + weight * x * x, products + weight * x * r[i]
+    mean, level = mean / total, level / total
+    variance, covariance = squares / total - mean * mean, products / total - mean * level
+    return mean + predictions[0], level, min(covariance / variance, 0.0) if variance > 0 else 0.0
+
+
+@compiled
+def _centred(r: Array, predictions: Array, scales: Array, trend: Any) -> Array:
+    mean, level, slope = trend
+    centred = np.empty_like(r)
+    for i in range(len(r)):
+        expected = np.float32(level + slope * (predictions[i] - mean))
+        centred[i] = r[i] - clipped(expected, -scales[i], scales[i])
+    return centred

@@ -56,13 +56,13 @@ def _narrowed(
 
 
 @compiled
-def run_medians(values: Array, weights: Array, bounds: Array) -> Array:
-    """Return the lower weighted median of each run of rows between two neighbouring `bounds`."""
+def run_quantiles(values: Array, weights: Array, bounds: Array, share: float) -> Array:
+    """Return the lower weighted quantile of each run of rows between two neighbouring `bounds`."""
     values, weights = values.copy(), weights.copy()
-    medians = np.empty(len(bounds) - 1)
-    for k in range(len(medians)):
+    found = np.empty(len(bounds) - 1)
+    for k in range(len(found)):
         first, end = bounds[k], bounds[k + 1]
-        wanted = weights[first:end].sum() * (0.5 - _TIE)
+        wanted = weights[first:end].sum() * (share - _TIE)
         while True:  # quickselect, with the rows below the pivot moved to the front
             pivot = values[(first + end) // 2]
             middle, below, equal = first, 0.0, 0.0
@@ -85,5 +85,5 @@ def run_medians(values: Array, weights: Array, bounds: Array) -> Array:
             end = last
             if wanted <= 0 or end == first:
                 break
-        medians[k] = pivot
-    return medians
+        found[k] = pivot
+    return found

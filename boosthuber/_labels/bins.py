@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from boosthuber._noise import settings
 from boosthuber._utilities.arrays import Array
-from boosthuber._utilities.quantiles import run_medians
+from boosthuber._utilities.quantiles import run_quantiles
+
+_EQUAL_COUNT_BINS, _EQUAL_WIDTH_BINS = 8, 12  # the first follow the bulk, the second the ends
+_ROWS_PER_BIN = 100  # for a median within about a tenth of the noise
+_ROWS_AT_AN_END = 12  # few, since a small real group may lie far from all others
+_END_SHARE = 0.1  # of the rows on either side, among which bins may be that small
 
 
 class PredictionBins:
@@ -29,36 +33,25 @@ class PredictionBins:
     def _cuts(self) -> list[int]:
         """Return where bins begin: at equal counts and at equal widths, never inside a tie."""
         total, low, high = self.total, self.predictions[0], self.predictions[-1]
-        parts = int(min(max(total // settings.ROWS_PER_BIN, 1), settings.EQUAL_COUNT_BINS))
+        parts = int(min(max(total // _ROWS_PER_BIN, 1), _EQUAL_COUNT_BINS))
         by_count = self._value_at(total * np.arange(1, parts) / parts)
-        widths = settings.EQUAL_WIDTH_BINS
+        widths = _EQUAL_WIDTH_BINS
         by_width = low + (high - low) * np.arange(1, widths) / widths
         candidates = self.predictions.searchsorted(np.sort(np.concatenate([by_count, by_width])))
-        cuts, last, fewest = [], 0.0, settings.ROWS_AT_AN_END
+        cuts, last, fewest = [], 0.0, _ROWS_AT_AN_END
         for cut, below in zip(candidates.tolist(), self._below[candidates].tolist(), strict=True):
-            at_an_end = min(below, total - below) < settings.END_SHARE * total
+            at_an_end = min(below, total - below) < _END_SHARE * total
             needed = fewest if at_an_end else max(fewest, total / parts / 2)
             if below - last >= needed and total - below >= fewest:
                 cuts.append(cut)
                 last = below
         return cuts
 
-    def medians(self, values: Array, factors: Array | float = 1.0) -> Array:
-        """Return each bin's median of `values`, with the rows' counts times `factors`."""
-        return run_medians(values, self.counts * factors, self._bounds)
+    def medians(self, values: Array) -> Array:
+        return run_quantiles(values, self.counts, self._bounds, 0.5)
 
     def means(self, values: Array) -> Array:
         return np.add.reduceat(self.counts * values, self._bounds[:-1]) / self.sizes
-
-    def believed(self, trust: Array) -> Array:
-        """Return the trust, but full in bins whose suspects are the majority: those are real."""
-        trusted = np.add.reduceat(self.counts * trust, self._bounds[:-1])
-        # The more faults there are, the more easily trees gather a majority of them by chance.
-        least = settings.MAJORITY * (2 * trusted.sum() / self.total - 1)
-        outvoted = trusted <= max(least, 0) * self.sizes
-        if not outvoted.any():
-            return trust
-        return np.where(outvoted.repeat(np.diff(self._bounds)), 1.0, trust)
 
     def mean(self, by_bin: Array) -> float:
         return float(self.sizes @ by_bin / self.total)
