@@ -291,7 +291,7 @@ class AutoRobust(Objective):
     def _pure_step(self, rows: Rows) -> Mixture:
         probe = Probe(rows, ALONE)
         labels = summarise(rows.labels, rows.weights, probe.sample, ALONE)
-        now = Round(Leaves.one(len(rows.labels), probe.sample))
+        now = Round(Leaves.one(len(rows.labels), probe))
         return Mixture(rows, probe, labels).update(rows, now, _PURE_PULL)
 
     def _configuration(self) -> Configuration:

@@ -258,7 +258,7 @@ def test_json_report_and_outliers(sales, tmp_path, capsys):
         (["--shares", "10"], "shares must be fractions"),
         (["--objectives", "l1"], "objectives must be among auto"),
         (["--repeats", "0"], "repeats must be"),
-        (["--goal", "median"], "invalid choice"),
+        (["--goal", "median"], "goal must be"),
         (["--jobs", "0"], "jobs must be"),
         (["--drop", "nope"], "no column is named 'nope'"),
         (["--max-rows", "x"], "--max-rows"),

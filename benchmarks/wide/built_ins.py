@@ -68,6 +68,10 @@ def bare_l1(booster: str, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> 
     return wrapper(booster, L1, BARE_ROUNDS).fit(X, y).predict(new)
 
 
+def bare_quantile(booster: str, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame, level: float):
+    return wrapper(booster, BuiltIn("quantile", level), BARE_ROUNDS).fit(X, y).predict(new)
+
+
 def residual_sizes(booster: str, X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
     """The five-line way to rank labels: L1's out-of-fold residual, on log y if there is one."""
     labels, sizes = _links(y)[-1].raw(y), np.empty(len(y))

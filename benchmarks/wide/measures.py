@@ -16,6 +16,8 @@ from boosthuber._boosters.library import BuiltIn
 # Of the labels' spread, added to both errors, since a target that the features give away has none.
 FLOOR, INTERVAL_FLOOR = 0.02, 0.1
 QUANTILE = 0.95
+LEVELS = (0.1, 0.5, 0.9, 0.95)
+_TIED = 0.001  # of the spread: a label this near a quantile may count on either side
 
 
 class Measures:
@@ -77,6 +79,20 @@ class Measures:
             name: self._ratio(self._mae, model.predict(self.split.X_test), theirs)
             for name, model in models.items()
         }
+
+    def quantiles(self, state: str) -> dict[str, float]:
+        """The built-in gets clean labels."""
+        split, figures = self.split, {}
+        for level in LEVELS:
+            model = wrapper(self.booster, boosthuber.Quantile(level), BARE_ROUNDS)
+            ours = model.fit(split.X, getattr(split, state)).predict(split.X_test)
+            theirs = self._theirs(built_ins.bare_quantile, "clean", level)
+            loss = partial(mean_pinball_loss, split.y_test, alpha=level)
+            figures[f"Quantile({level})"] = self._ratio(loss, ours, theirs)
+            for name, predictions in ("share", ours), ("built-in share", theirs):
+                below = (split.y_test < predictions + s * _TIED * split.spread for s in (-1, 1))
+                figures[f"{name} below {level}"] = float(np.clip(level, *map(np.mean, below)))
+        return figures
 
     def estimator(self, state: str) -> dict[str, float]:
         """The built-in means and quantiles get clean labels, since dirty ones break them."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.publishing import markdown
+from benchmarks.wide.measures import LEVELS
 
 Figure = Callable[[pd.DataFrame], str]
 BEHIND = 1.1
@@ -60,6 +61,21 @@ TABLES: dict[str, tuple[str, dict[str, Figure]]] = {
     "objectives": (
         _RATIO,
         _ratios("`AutoRobust()`", "AutoRobust()") | _ratios("`Huber()`", "Huber()"),
+    ),
+    "quantiles": (
+        _RATIO,
+        {
+            title: figure
+            for level in LEVELS
+            for title, figure in _ratios(f"`Quantile({level})`", f"Quantile({level})").items()
+        }
+        | {
+            f"Test labels below {level}, clean (the built-in's)": _both(
+                _mean(f"clean share below {level}", ".1%"),
+                _mean(f"clean built-in share below {level}", ".1%"),
+            )
+            for level in LEVELS
+        },
     ),
     "estimator": (
         _RATIO,

@@ -5,9 +5,10 @@ import numpy as np
 from boosthuber._boosters.callers import in_lightgbm
 from boosthuber._training.run import Run
 from boosthuber._utilities.arrays import Array, Rows
+from boosthuber._utilities.compiled import compiled
 
-_FINGERPRINT_ROWS, _JUMP_ROWS = 256, 1024  # enough to tell tables apart, and to see a majority
-_LONGEST_STEP = 3  # times what a row asked for; acceleration stays well below it
+_FINGERPRINT_ROWS = 256  # enough to tell tables apart
+_LONGEST_STEP = 3  # times what a row asked for; no step comes near it for most rows
 
 
 def fingerprint(rows: Rows) -> tuple[object, ...]:
@@ -39,8 +40,17 @@ def _began_anew(run: Run, predictions: Array, probed: Array) -> bool:
 
 def _jumped(run: Run, probed: Array) -> bool:
     """Whether most rows moved further than any tree on the last gradients would take them."""
-    few = slice(None, None, len(probed) // _JUMP_ROWS + 1)
-    before = run.probe.latest[few]
-    requests = np.maximum(np.abs(before - run.probe.labels[few]), run.scale)
-    longest = _LONGEST_STEP * (run.learning_rate.value or 1) * requests
-    return 2 * int(np.count_nonzero(np.abs(probed[few] - before) > longest)) > len(before)
+    longest = _LONGEST_STEP * (run.learning_rate.value or 1)
+    return _most_moved_further(
+        run.probe.latest, probed, run.probe.labels, float(run.scale), longest
+    )
+
+
+@compiled
+def _most_moved_further(
+    before: Array, now: Array, labels: Array, least: float, factor: float
+) -> bool:
+    count = 0
+    for i in range(len(now)):
+        count += abs(now[i] - before[i]) > factor * max(abs(before[i] - labels[i]), least)
+    return 2 * count > len(now)

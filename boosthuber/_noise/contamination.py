@@ -14,12 +14,14 @@ from boosthuber._noise.labels import LabelSummary
 from boosthuber._noise.shape import LabelShape, among
 from boosthuber._utilities.arrays import FLOAT32_MAX, Array, blocks
 from boosthuber._utilities.compiled import ONE, ZERO, compiled
+from boosthuber._utilities.quantiles import run_quantiles
 
 # Quantiles at which bins meet: 32 equal bins, with finer ones in both tails.
 _EDGES = np.r_[0, 0.004, 0.012, np.arange(1, 32) / 32, 0.988, 0.996, 1]
 _DEGREES = 7  # of freedom; odd, so that the density needs no root
 _PEAK = math.gamma((_DEGREES + 1) / 2) / math.gamma(_DEGREES / 2) / math.sqrt(_DEGREES * math.pi)
 _LEAST_WIDTH = 0.9  # scales, two thirds of that t's own; rows fitted exactly must not set it
+_LEAST_UNTIED = 0.3  # so ties widen that tenfold at most, and a fault among zeros is still far
 _FURTHEST, _WIDEST = 1e3, 1e9  # scales, for a row and for its bin: keeps their odds inside float32
 _GRID_SCALE = 0.8  # grid steps; ties would otherwise shrink the noise to nothing
 _NEAREST = 2  # scales, within which no label is bad
@@ -39,7 +41,10 @@ def share_at_random(suspects: Array, predictions: Array, counts: Array) -> float
     Faults fall on rows at random, so there are no more of them than that. Real labels that the
     trees have yet to learn gather at some level of the prediction.
     """
-    cuts = np.sort(predictions)[len(predictions) * np.arange(1, _PARTS) // _PARTS]
+    whole = np.array([0, len(counts)])
+    cuts = np.concatenate(
+        [run_quantiles(predictions, counts, whole, k / _PARTS) for k in range(1, _PARTS)]
+    )
     sums, sizes = _by_part(suspects, predictions, counts, cuts)
     large = sizes >= _LEAST_PART * sizes.sum()
     return float((sums[large] / sizes[large]).min())
@@ -64,13 +69,16 @@ class Contamination:
         self, labels: Array, counts: Array, shape: LabelShape, summary: LabelSummary
     ) -> None:
         self._shape, self._labels, self._counts = shape, labels, counts
-        self._centre, self._spread = summary.centre, summary.spread or abs(summary.centre) or 1.0
+        centre, spread = summary.centre, summary.spread or abs(summary.centre) or 1.0
+        self._of_labels = tuple(
+            np.clip([shape.step, centre, spread], -FLOAT32_MAX, FLOAT32_MAX).astype("f")
+        )
         order = labels.argsort()
         below = counts[order].cumsum()
         edges = np.unique(labels[order[below.searchsorted(_EDGES * below[-1] * (1 - 1e-9))]])
         self._edges = edges[1:-1]
         # On a log scale around the centre, where far faults span few bins.
-        distances = (edges.astype(np.float64) - self._centre) / self._spread
+        distances = (edges.astype(np.float64) - centre) / spread
         widths = np.diff(np.sign(distances) * np.log1p(np.abs(distances)))
         self._widths = np.r_[widths if len(widths) else 1, 1].astype(np.float32)
         self.tie_bin = len(self._widths) - 1
@@ -78,7 +86,10 @@ class Contamination:
         self._bins = self.bins(labels)
         self._shares = _FIRST_GUESS * np.bincount(self._bins, counts, self.tie_bin + 1) / below[-1]
         self._shares[-1] = 0
-        self._width, self._steps = _LEAST_WIDTH, _FIRST_STEPS
+        self.untied = float(np.average(self._bins != self.tie_bin, weights=counts))
+        """The share of the labels that are no ties. Ties' small residuals shrink every scale."""
+        self._least_width = _LEAST_WIDTH / max(self.untied, _LEAST_UNTIED) ** 2
+        self._width, self._steps = self._least_width, _FIRST_STEPS
 
     def bins(self, labels: Array) -> Array:
         bins = np.empty(len(labels), np.uint8)
@@ -95,7 +106,7 @@ class Contamination:
             bad, squares, rows = _sums(
                 r, scales, self._bins, self._counts, good, self._constants(), self.tie_bin
             )
-            self._width = max(self._width * math.sqrt(squares / (rows or 1)), _LEAST_WIDTH)
+            self._width = max(self._width * math.sqrt(squares / (rows or 1)), self._least_width)
             bad[:-1] += (_SPARE * bad.sum() + _LEAST_BAD) / self.tie_bin
             self._shares = bad * min(1, _MOST_BAD / bad.sum())
         self._steps = _STEPS
@@ -118,8 +129,7 @@ class Contamination:
         return np.maximum(if_good + np.log(good), if_near) * units**2 * spread / (2 * half)
 
     def _constants(self) -> tuple[Any, ...]:
-        values = self._width, self._shape.step, self._centre, self._spread
-        return tuple(np.float32(min(max(value, -FLOAT32_MAX), FLOAT32_MAX)) for value in values)
+        return np.float32(self._width), *self._of_labels
 
 
 @compiled

@@ -65,7 +65,8 @@ def shape_of(labels: Array, counts: Array) -> LabelShape:
     shares, repeated = weights / weights.sum(), rows >= FEWEST_REPEATS
     step, apart, codes = repeats_of(values, shares, weights.sum(), repeated)
     least = np.where(apart & (len(values) >= MANY_VALUES), _FREQUENT, _COMMON)
-    return LabelShape(step, values[repeated & (shares >= least) & ~codes], values[codes])
+    ties = (weights >= FEWEST_REPEATS) & (shares >= least) & ~codes
+    return LabelShape(step, values[ties], values[codes])
 
 
 def _grid_step(values: Array, shares: Array, rows: Array) -> float:

@@ -53,10 +53,6 @@ class Rule(Protocol):
     def start(self) -> float:
         """The constant prediction to begin with."""
 
-    @property
-    def level(self) -> float:
-        """The quantile that it aims at."""
-
     def update(self, rows: Rows, now: Round) -> Step:
         """Take this round's statistics, and return its step."""
 

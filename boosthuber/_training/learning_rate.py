@@ -1,5 +1,7 @@
 """The booster's learning rate, which it does not tell an objective, from how its leaves move."""
 
+from typing import Any
+
 import numpy as np
 
 from boosthuber._utilities.arrays import Array
@@ -43,6 +45,12 @@ class LearningRate:
 
 
 @compiled
+def moved(prediction: Any, centre: float, position: Any) -> Any:
+    """Rounded like the position, so that a row which stood still has moved by exactly 0."""
+    return np.float32(prediction - centre) - position
+
+
+@compiled
 def _centred(predictions: Array, centre: float, out: Array) -> None:
     for i in range(len(out)):
         out[i] = predictions[i] - centre
@@ -52,7 +60,7 @@ def _centred(predictions: Array, centre: float, out: Array) -> None:
 def _step_sums(previous: Array, predictions: Array, centre: float, g: Array, h: Array) -> Array:
     squares = descent = 0.0
     for i in range(len(g)):
-        move = predictions[i] - centre - previous[i]
+        move = np.float64(moved(predictions[i], centre, previous[i]))
         squares += h[i] * move * move
         descent -= g[i] * move
     return np.array([squares, descent])

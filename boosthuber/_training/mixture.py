@@ -9,7 +9,6 @@ import numpy as np
 
 from boosthuber._formulas.losses import clipped
 from boosthuber._noise.labels import LabelSummary
-from boosthuber._noise.shape import among
 from boosthuber._training.derivatives import Round
 from boosthuber._training.probe import Probe
 from boosthuber._training.tracking import NoiseTracker, leaf_rows_for
@@ -19,7 +18,7 @@ from boosthuber._utilities.quantiles import NORMAL_MAD
 
 _DELTA = 2.5  # scales, or 1.7 standard deviations; wide, since bad labels have lost their say
 _NARROWEST_DELTA = 1  # before they have, and for tied labels: below it the trees learn too slowly
-_LEAST_HESSIAN = 0.4  # of a far row that can have a leaf of its own; less lets that overshoot
+_LEAST_HESSIAN = 0.5  # of a far row that can have a leaf of its own; less lets that overshoot
 _TIE_POWER = 4  # δ widens by the untied labels' share to this power: ties need a median, no mean
 _TIE_SLOPE = 3  # a tied label holds its predictions this much more firmly, as a median would
 
@@ -39,7 +38,7 @@ def _write(
 class Mixture:
     """It is its own step, since its arrays are too large to make anew each time."""
 
-    level, mean_hessian = 0.5, 1.0
+    mean_hessian = 1.0
 
     def __init__(self, rows: Rows, probe: Probe, labels: LabelSummary) -> None:
         self.start, self._noise = labels.centre, NoiseTracker(probe, labels)
@@ -47,7 +46,7 @@ class Mixture:
         self._weights = np.ones(len(rows.labels), np.float32)
         self.scale = self.bad_share = 0.0
         self._pull = 1.0
-        untied = float(np.average(~among(probe.labels, probe.shape.ties), weights=probe.counts))
+        untied = self._noise.model.untied
         self._delta = _NARROWEST_DELTA + (_DELTA - _NARROWEST_DELTA) * untied**_TIE_POWER
 
     @property

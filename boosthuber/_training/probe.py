@@ -29,7 +29,7 @@ class Probe:
 
     def constant(self, predictions: Array, probed: Array) -> float | None:
         """Return the value that all predictions share, if they do."""
-        if probed.min() != probed.max():
+        if probed[0] != probed[-1] or probed.min() != probed.max():
             return None
         different = np.array([np.count_nonzero(predictions != probed[0])], np.int64)
         return None if self.communicator.allreduce(different)[0] else float(probed[0])
@@ -40,6 +40,11 @@ class Probe:
     @cached_property
     def counts(self) -> Array:
         return capped(self.sample.counts())
+
+    @property
+    def rows(self) -> float:
+        """Of the whole table, with whole weights as repeats."""
+        return float(self.sample.counts().sum() / self.sample.share)
 
     @cached_property
     def shape(self) -> LabelShape:

@@ -44,8 +44,7 @@ def suspects_pull(level: float) -> float:
 
 
 def _band(probe: Probe) -> float:
-    rows = probe.sample.counts().sum() / probe.sample.share
-    return min(max(_BAND / math.sqrt(rows), _NARROWEST_BAND), _WIDEST_BAND)
+    return min(max(_BAND / math.sqrt(probe.rows), _NARROWEST_BAND), _WIDEST_BAND)
 
 
 def _step_length(level: float) -> float:
@@ -119,7 +118,7 @@ class TrainingQuantile:
     mean_hessian = 1.0
 
     def __init__(self, level: float, rows: Rows, probe: Probe, labels: LabelSummary) -> None:
-        self.level, self._probe, self._scales = level, probe, RowScales(probe)
+        self._level, self._probe, self._scales = level, probe, RowScales(probe)
         gaps = LabelGaps.of(probe.labels, probe.sample.share)
         self._kinds, self._sampled_kinds = gaps.kinds(rows.labels), gaps.kinds(probe.labels)
         self._weights = probe.counts * np.where(self._sampled_kinds == CODE, _CODE_WEIGHT, 1)
@@ -134,7 +133,7 @@ class TrainingQuantile:
     def update(self, rows: Rows, now: Round) -> "TrainingQuantile":
         if now.leaves is None:
             return self
-        level, r, scales = self.level, self._probe.residuals, self._scales
+        level, r, scales = self._level, self._probe.residuals, self._scales
         floor = collapse_floor(self._summary, now.progress)
         scales.follow_residuals(now.leaves, r, self._weights, floor)
         _mark(self._kinds, now.leaves.keys, now.leaves.table(self._overshoot(now.leaves), 0))
@@ -157,7 +156,7 @@ class TrainingQuantile:
 
     def _length(self, z: Array, band: float, rate: float) -> float:
         """Return the step in scales. It is shorter where labels crowd at the quantile."""
-        level, near = self.level, (np.abs(z) < 2 * band) & (self._sampled_kinds != TIE)
+        level, near = self._level, (np.abs(z) < 2 * band) & (self._sampled_kinds != TIE)
         share = float(np.average(near, weights=self._weights))
         newton = 4 * band / share if share else np.inf
         longest = 1 / rate / max(level, 1 - level)  # or a leaf would pass its own labels
@@ -165,7 +164,7 @@ class TrainingQuantile:
 
     def _overshoot(self, leaves: Leaves) -> Array:
         """Return which leaves lie far beyond their quantile, where the gradient is slight."""
-        r, shares = self._probe.residuals, (1 - self.level, 0.5)
+        r, shares = self._probe.residuals, (1 - self._level, 0.5)
         near, far = (self._outward * leaves.quantiles(r, self._weights, s) for s in shares)
         return np.asarray(leaves.large & (near > _TOO_FAR_OUT * (far - near)))
 

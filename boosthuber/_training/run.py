@@ -94,7 +94,11 @@ class Run:
         within δ, so no minimum moves.
         """
         if self._is_off:
-            offset = self.probe.sample.quantile(self.probe.residuals, 1 - self._rule.level)
+            median = self.probe.sample.quantile(self.probe.residuals, 0.5)
+            # A quantile lies off the median by anything up to the distance at which it starts.
+            offset = median - float(
+                np.clip(median, *sorted([0, self._rule.start - self._labels.centre]))
+            )
             self._is_off = abs(offset) > max(self.scale, self._labels.spread)
         if not self._is_off:
             return rows, 0.0
@@ -116,8 +120,8 @@ class Run:
             return None
         self._due += min(1 + self._rounds // _INTERVAL_GROWTH, _LONGEST_INTERVAL)
         if not self._rounds:
-            return Leaves.one(len(rows.labels), self.probe.sample)
-        return Leaves.since(self._positions, rows.predictions, self.probe.sample)
+            return Leaves.one(len(rows.labels), self.probe)
+        return Leaves.since(self._positions, rows.predictions, self.probe)
 
     def _for_leaf_sizes(self, step: Step, gain: float) -> float:
         """Return the factor on gradient and Hessian, in whose units the least leaf is set."""

@@ -27,7 +27,7 @@ def collapse_floor(labels: LabelSummary, progress: float) -> float:
 
 class RowScales:
     def __init__(self, probe: Probe) -> None:
-        self._sample, self._updates = probe.sample, 0
+        self._probe, self._updates = probe, 0
         self.values = self.sampled = np.empty(0, np.float32)
         self.typical = 0.0
         """The median of what they last followed."""
@@ -35,7 +35,8 @@ class RowScales:
     @property
     def least(self) -> float:
         """The scale with which even the quietest row must pull."""
-        return _QUIETEST * math.sqrt(np.square(self.sampled, dtype=np.float64).mean())
+        counts, squares = self._probe.counts, np.square(self.sampled, dtype=np.float64)
+        return _QUIETEST * math.sqrt((counts * squares).sum() / counts.sum())
 
     def follow_residuals(self, leaves: Leaves, r: Array, weights: Array, floor: float) -> None:
         """Follow each leaf's median absolute residual."""
@@ -55,7 +56,7 @@ class RowScales:
             _follow(self.values, leaves.keys, leaves.table(wanted, -usual), self._updates == 1)
         else:
             self.values = np.full(len(leaves.keys), by_leaf[0], np.float32)
-        self.sampled, self._updates = self._sample.take(self.values), self._updates + 1
+        self.sampled, self._updates = self._probe.sample.take(self.values), self._updates + 1
 
 
 @compiled

@@ -98,7 +98,7 @@ def _filled(delta: float) -> Array:
 class Threshold:
     """A δ-based loss as the textbook has it: δ given, a quantile of |r|, or from the MAD."""
 
-    level, start = 0.5, 0.0  # it trains only from the booster's own start
+    start = 0.0  # it trains only from the booster's own start
 
     def __init__(self, choices: DeltaChoices, rows: Rows, communicator: Communicator) -> None:
         self._choices = choices
@@ -136,8 +136,6 @@ class TrainingThreshold:
     at a minimum. A loss that ignores far rows would never learn real ones that start far off, so
     its default δ follows each row's scale, and at first it pulls like Huber's.
     """
-
-    level = 0.5
 
     def __init__(
         self, choices: DeltaChoices, rows: Rows, probe: Probe, labels: LabelSummary

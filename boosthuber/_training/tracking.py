@@ -1,5 +1,6 @@
 """The rows' scales and the bad labels of one run, kept up to date as its predictions improve."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from boosthuber._formulas.losses import clipped
 from boosthuber._noise.contamination import Contamination, share_at_random
 from boosthuber._noise.labels import LabelSummary
+from boosthuber._noise.shape import among
 from boosthuber._training.derivatives import Round
 from boosthuber._training.leaves import Leaves
 from boosthuber._training.probe import Probe
@@ -14,13 +16,17 @@ from boosthuber._training.scales import RowScales, collapse_floor
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.compiled import compiled
 
-_FULL_PULL_UP_TO = 0.03  # share of faults; so few cost less than a real group that is never found
-_FULL_LONE_PULL_UP_TO = 0.02  # the same where a single wrong label can have a leaf
+# Up to this share of faults, suspects keep their full pull: so few cost less than a real group that
+# is never found. A small table's rare categories are more, by the second over the root of its rows.
+_FULL_PULL_UP_TO, _RARE_ROWS = 0.02, 0.6
+# Where one row can have a leaf, faults drag their own predictions along and cease to look random.
+_LONE_PULL = 0.25  # so there, many suspects keep no more than this wherever they lie
 _FIRST_WEIGHT = 0.1  # of a suspect in the first tree's scales: that tree has gathered faults too
+_CODE_WEIGHT = 1e-9  # weights must be positive
 _UNEVEN = 2  # the quarter with the fewest faults may show half as many, by chance or under noise
 _TREND_REACH = 2  # scales, beyond which a row pulls no harder on the trend
 _LEAF_GROWTH = 120  # rows per unit of bad share
-_LEAF_GROWTH_FROM = 0.04  # bad share; fewer suspects may be rare categories, with small leaves
+_LEAF_GROWTH_FROM = 0.06  # bad share; fewer suspects may be rare categories, with small leaves
 
 
 def leaf_rows_for(bad_share: float) -> float:
@@ -28,12 +34,18 @@ def leaf_rows_for(bad_share: float) -> float:
     return 1 + _LEAF_GROWTH * max(bad_share - _LEAF_GROWTH_FROM, 0)
 
 
+def _pull(share: float, few: float) -> float:
+    return (few / max(share, few)) ** 2
+
+
 class NoiseTracker:
     def __init__(self, probe: Probe, summary: LabelSummary) -> None:
         self._probe, self._summary = probe, summary
         self.scales = RowScales(probe)
         self.model = Contamination(probe.labels, probe.counts, probe.shape, summary)
-        self._weights = probe.counts  # less what the sampled rows lose as suspects
+        # Codes set no scale, even where trees have gathered a majority of them.
+        self._uncoded = np.where(among(probe.labels, probe.shape.codes), _CODE_WEIGHT, 1.0)
+        self._weights = probe.counts * self._uncoded
         self.bad_share, self.pull = 0.0, 1.0
         """What a suspect counts for, against a good row."""
 
@@ -47,13 +59,14 @@ class NoiseTracker:
             1 - self.model.fit(self.centred(r, probe.latest, scales), scales)
         ) * probe.counts
         at_random = share_at_random(suspects, probe.latest, probe.counts)
-        self.bad_share = min(float(suspects.sum() / probe.counts.sum()), _UNEVEN * at_random)
+        share = float(suspects.sum() / probe.counts.sum())
+        self.bad_share = min(share, _UNEVEN * at_random)
         if now.progress:  # before the first tree, nothing shows which suspects lie at random
-            few = _FULL_LONE_PULL_UP_TO if now.lone_leaves else _FULL_PULL_UP_TO
-            self.pull = (few / max(self.bad_share, few)) ** 2
-        self._weights = probe.counts - suspects * (
-            1 - (self.pull if now.progress else _FIRST_WEIGHT)
-        )
+            self.pull = _pull(self.bad_share, _FULL_PULL_UP_TO + _RARE_ROWS / math.sqrt(probe.rows))
+            if now.lone_leaves:
+                self.pull = min(self.pull, max(_pull(share, _FULL_PULL_UP_TO), _LONE_PULL))
+        lost = 1 - (self.pull if now.progress else _FIRST_WEIGHT)
+        self._weights = (probe.counts - lost * suspects) * self._uncoded
 
     def centred(self, r: Array, predictions: Array, scales: Array) -> Array:
         """Return the residuals less their trend.
