@@ -22,10 +22,14 @@ import xgboost as xgb
 import boosthuber
 from benchmarks.publishing import machine, markdown, publish
 from benchmarks.speed_problems import PROBLEMS, Floor, by_hand, problem
+from benchmarks.wide.built_ins import BARE_ROUNDS, wrapper
+from benchmarks.wide.tasks import all_tasks, prepare
 from boosthuber._boosters.library import BuiltIn
 from boosthuber._boosters.registry import BOOSTER_NAMES, BOOSTERS, library_named, wrapper_class
 
 ALL = [boosthuber.AutoRobust(), boosthuber.Huber()]
+_WIDE_STRIDE = 15
+QUANTILE = boosthuber.Quantile(0.9)
 L1 = BuiltIn("l1")
 
 
@@ -60,7 +64,7 @@ class Calls:
 
 def calls() -> None:
     plain, table = Calls(10**6, False), []
-    for objective in (boosthuber.Huber(alpha=0.9), *ALL[::-1]):
+    for objective in (boosthuber.Huber(alpha=0.9), *ALL[::-1], boosthuber.LogCosh(), QUANTILE):
         turns = [[plain.time(by_hand, 5), plain.time(objective, 21)] for _ in range(3)]
         baseline, ours = np.median(turns, axis=0)
         large = Calls(10**7, True)
@@ -101,10 +105,11 @@ def train(booster: str, objective, data, rounds: int, test=None) -> np.ndarray:
 
     if booster == "lightgbm":
         params = {
-            "objective": objective.loss if built_in else objective,
+            "objective": objective,
             "metric": "l1",
             "verbose": -1,
         }
+        params |= library_named(booster).objective_params(objective) if built_in else {}
         record = [lgb.record_evaluation(curves)]
         lgb.train(params, data, rounds, [test] if test else None, ["test"], callbacks=record)
     else:
@@ -134,6 +139,7 @@ class Clocked:
 def rounds() -> None:
     contenders = {"built-in L1": L1, "any custom objective's floor": Floor()}
     contenders |= {"hand-written NumPy": by_hand, **{f"`{o!r}`": o for o in ALL}}
+    contenders |= {"built-in quantile": BuiltIn("quantile", 0.9), f"`{QUANTILE!r}`": QUANTILE}
     columns = {}
     for rows, turns in [(5000, 7), (500_000, 3)]:
         X, y = problem("mild", rows)
@@ -150,9 +156,23 @@ def rounds() -> None:
                 *(f"{time / l1:.2f}" for time in others),
                 ", ".join(f"{1e3 * clock.seconds / clock.calls:.1f}" for clock in clocks),
             ]
-    names = [*contenders, "our own part of those two, in ms"]
+    names = [*contenders, "our own part of `AutoRobust()` and `Huber()`, in ms"]
     header = ["A round, over L1's", *columns]
     publish("rounds", markdown(header, zip(names, *columns.values(), strict=True)))
+
+
+def wide_fits() -> None:
+    """Time whole fits through the wrappers, on dirty labels."""
+    ratios = {booster: [] for booster in BOOSTERS}
+    for split in map(prepare, all_tasks()[::_WIDE_STRIDE]):
+        for booster, own in ratios.items():
+            models = {o: wrapper(booster, o, BARE_ROUNDS) for o in (L1, ALL[0])}
+            times = in_turns(
+                {o: partial(m.fit, split.X, split.dirty) for o, m in models.items()}, 3
+            )
+            own.append(times[ALL[0]] / times[L1])
+    row = ["`AutoRobust()`", *(f"{np.exp(np.log(r).mean()):.2f}" for r in ratios.values())]
+    publish("wide fits", markdown(["A whole fit, over L1's", *BOOSTER_NAMES.values()], [row]))
 
 
 def estimator() -> None:
@@ -235,7 +255,7 @@ def first_call() -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (first_call, calls, rounds, estimator, commands, time_to_accuracy)
+    for part in (first_call, calls, rounds, wide_fits, estimator, commands, time_to_accuracy)
 }
 
 

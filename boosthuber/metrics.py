@@ -52,7 +52,7 @@ def _pinball(r: Array, level: float, spread: float, kinds: Array, robust: Array)
 
 
 class _Metric:
-    level: float | None = None
+    level: float | None = None  # stored wrappers hold metrics without one
 
     def __init__(self, level: float | None = None) -> None:
         self.level, self.__name__ = level, NAME if level is None else QUANTILE_NAME

@@ -155,7 +155,7 @@ class DeltaObjective(Objective):
             as their median absolute deviation from their median over 0.6745. In training
             it follows the good labels' noise, and narrows as the share of bad ones grows.
         hessian: "constant" (1), "irls" (gradient / r), "exact" (the second derivative, or 1 where
-            it vanishes), or "auto" (IRLS with a floor, and longer steps for far groups of rows).
+            it vanishes), or "auto" (IRLS with a floor).
         fit_intercept: move the booster to the median label first and make up for the labels'
             units. A start that you set is respected.
     """
@@ -256,7 +256,7 @@ class SmoothL1(DeltaObjective):
 class Tukey(DeltaObjective):
     """δ²/6 (1 - (1 - (r/δ)²)³) within δ and constant beyond, where rows have no pull at all.
 
-    The default δ is 4.685 standard deviations, taken in training for each level of the prediction.
+    The default δ is 4.685 standard deviations, taken in training for each row.
 
     >>> Tukey(delta=6).loss([0, 0], [6, 1000])
     array([6., 6.])
@@ -268,7 +268,7 @@ class Tukey(DeltaObjective):
 class Cauchy(DeltaObjective):
     """δ²/2 ln(1 + (r/δ)²), whose pull fades like 1/r.
 
-    The default δ is 2.385 standard deviations, taken in training for each level of the prediction.
+    The default δ is 2.385 standard deviations, taken in training for each row.
 
     >>> Cauchy(delta=1).loss([0], [1]).round(4)
     array([0.3466])

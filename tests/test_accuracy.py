@@ -1,9 +1,12 @@
 """A quick gate: a few seeded cells with tight bounds."""
 
+import numpy as np
 import pytest
-from mechanisms import with_faults
+from problems import wrapper
+from shapes import draw
 
 from boosthuber import AutoRobust, Huber
+from boosthuber._comparison.corruptions import corrupt
 
 # (objective, fault, share): the MAE in LightGBM and in XGBoost, 6% above what was measured
 BOUNDS = {
@@ -13,6 +16,19 @@ BOUNDS = {
     (AutoRobust(), "mirror", 0.15): (0.174, 0.227),
     (Huber(), "noise", 0.2): (0.186, 0.207),
 }
+
+
+def with_faults(booster, fault, share, objective):
+    """Return the MAE against the noiseless function, over three tables."""
+    errors = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        (X, s, noise), (new, wanted, _) = draw(rng, 2000), draw(rng)
+        y = s + 0.2 * noise
+        model = wrapper(booster, objective)
+        model.fit(X, corrupt(X, y, fault, share, rng).y)
+        errors.append(np.abs(model.predict(new) - wanted).mean())
+    return np.mean(errors)
 
 
 @pytest.mark.slow

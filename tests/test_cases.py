@@ -3,9 +3,10 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from problems import ALL, XGBOOST_VERSION, error, features, standard, wrapper
+from problems import ALL, L1, XGBOOST_VERSION, error, features, standard, wrapper
 
 from boosthuber import AutoRobust, Cauchy, Huber, LogCosh, PseudoHuber, Tukey
 
@@ -183,3 +184,33 @@ def test_auto_robust_ignores_a_large_one_sided_shift(booster):
     prescient = error(wrapper(booster).fit(X[1200:], y[1200:]).predict)
     assert error(wrapper(booster, AutoRobust()).fit(X, y).predict) < 1.2 * prescient
     assert error(wrapper(booster, Huber(alpha=0.6)).fit(X, y).predict) > 2 * prescient
+
+
+def rare_categories(booster, objective, seed):
+    """Return the MAE on ten common categories near 100, and thirty rare ones at any level."""
+    rng = np.random.default_rng(seed)
+    codes = np.arange(40).repeat(np.r_[np.full(10, 300), rng.integers(5, 31, 30)])
+    levels = np.r_[rng.normal(100, 10, 10), 100 * np.exp(1.5 * rng.normal(size=30))]
+    (X, y), (new, labels) = (
+        (
+            pd.DataFrame({"kind": pd.Categorical(codes), "x": rng.random(len(codes))}),
+            levels[codes] * rng.normal(1, 0.05, len(codes)),
+        )
+        for _ in range(2)
+    )
+    params = {"enable_categorical": True} if booster == "xgboost" else {}
+    return np.abs(wrapper(booster, objective, **params).fit(X, y).predict(new) - labels).mean()
+
+
+def test_rare_categories_are_learned_as_under_l1(booster):
+    ours, theirs = (
+        np.mean([rare_categories(booster, objective, seed) for seed in range(3)])
+        for objective in (AutoRobust(), L1[booster])
+    )
+    assert ours < 1.1 * theirs
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_start_with_a_first_tree_that_cannot_split(seed):
+    X, y = standard(0.002, 0.5, rows=1000, seed=seed)
+    assert error(wrapper("lightgbm", Huber(), reg_lambda=25).fit(X, y).predict, 0.002, 0.5) < 0.3

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from problems import error, features, standard, truth, wrapper
 from sklearn.metrics import mean_pinball_loss
 
-from boosthuber import AutoRobust, Huber, RobustBoostRegressor
+from boosthuber import AutoRobust, Huber, Quantile, RobustBoostRegressor
 
 distributed = pytest.importorskip("distributed")
 da, dd = map(pytest.importorskip, ("dask.array", "dask.dataframe"))
@@ -73,6 +73,14 @@ def test_bare_objective_in_xgboost(client, objective):
     alone = wrapper("xgboost", objective).fit(X, Y)
     model = dask_wrapper("xgboost", objective=objective).fit(spread(client, X), spread(client, Y))
     assert_as_good(model.get_booster().inplace_predict, alone.predict)
+
+
+def test_quantile_on_sorted_partitions(client, booster):
+    objective, rows, labels = Quantile(0.9), spread(client, X), spread(client, Y)
+    alone = RobustBoostRegressor(wrapper(booster), loss=objective).fit(X, Y).predict(X)
+    model = RobustBoostRegressor(dask_wrapper(booster), loss=objective).fit(rows, labels)
+    assert np.mean(model.predict(X) - alone) == pytest.approx(0, abs=0.05 * alone.std())
+    assert np.abs(model.predict(X) - alone).mean() < 0.15 * alone.std()
 
 
 def test_worker_without_training_rows_and_global_metric(client):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from problems import wrapper
 from sklearn.metrics import f1_score
 
 import boosthuber
@@ -52,3 +53,17 @@ def test_faults_are_found_and_leave_the_total(name):
     flags, total = flags_and_total(X, y, true)
     assert min(f1_score(y != true, wrong) for wrong in flags) > GATE[name]
     assert total == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["Ecdat/VietNamI/actdays", "stevedata/coffee_imports/value"])
+def test_bare_objective_keeps_up_with_l1(name):
+    """Nearly all zeros, and many categories of very different sizes."""
+    found = split(name)
+    ours, theirs = (
+        np.abs(
+            wrapper("lightgbm", o).fit(found.X, found.dirty).predict(found.X_test) - found.y_test
+        )
+        for o in (boosthuber.AutoRobust(), "l1")
+    )
+    assert ours.mean() < 1.5 * theirs.mean()

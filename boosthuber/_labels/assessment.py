@@ -21,6 +21,8 @@ from boosthuber._utilities.arrays import Array, blocks
 CHUNK = 250_000  # rows, whose temporary arrays take some tens of megabytes
 PREDICTION, WIDENING, CENTRE, SIZE, SCORE = range(5)
 
+_FAR = -np.log(2)  # a score of even odds: those far rows count too that most models have explained
+
 
 class Verdicts(NamedTuple):
     """Arrays with an entry for each row, NumPy's or Dask's as the labels are."""
@@ -71,8 +73,9 @@ def assess(
     detector, measured = fit.detector, _measured(fit.detector, data, columns)
     suspects = columns.sample(data.only(measured[:, SCORE] > 0), sample_size, seed)
     if detector.cross_fit.by_row:  # or a shop that is all off is what is sought
-        values, labels = detector.values, suspects.y
-        rows = suspects.take(~values.are_codes(labels) & ~among(labels, values.isolated))
+        far = columns.sample(data.only(measured[:, SCORE] > _FAR), sample_size, seed)
+        values, labels = detector.values, far.y
+        rows = far.take(~values.are_codes(labels) & ~among(labels, values.isolated))
         total = partial(columns.total, X=data.X)
         if categories := far_categories(rows, len(rows.y) / len(data.y), total, sample.X):
             detector = detector._replace(categories=categories)

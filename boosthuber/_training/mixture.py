@@ -75,12 +75,8 @@ class Mixture:
         for block in blocks(len(rows.labels)):
             labels, scales = rows.labels[block], self._noise.scales.values[block]
             r = residuals(rows.predictions[block], labels, rows)
-            good = self._noise.model.chances(
-                self._noise.centred(r, rows.predictions[block], scales),
-                scales,
-                labels,
-                self._bins[block],
-            )
+            r = self._noise.centred(r, rows.predictions[block], scales)
+            good = self._noise.model.chances(r, scales, labels, self._bins[block])
             self._weights[block] = np.float32(pull) + np.float32(1 - pull) * good
 
     def write(self, r: Array, block: slice, gradient: Array, hessian: Array) -> None:

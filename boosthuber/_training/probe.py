@@ -21,11 +21,11 @@ class Probe:
         self.first = self.before = self.latest = self.sample.take(rows.predictions)
         self.origin = self.constant(rows.predictions, self.first)
         """The prediction with which all rows began; None if they began with different ones."""
-        self.residuals = self._residuals()
+        self.residuals = residuals(self.latest, self.labels, rows)
 
     def advance(self, probed: Array) -> None:
         self.before, self.latest = self.latest, probed
-        self.residuals = self._residuals()
+        self.residuals = residuals(probed, self.labels, Rows(self.labels, probed))
 
     def constant(self, predictions: Array, probed: Array) -> float | None:
         """Return the value that all predictions share, if they do."""
@@ -33,9 +33,6 @@ class Probe:
             return None
         different = np.array([np.count_nonzero(predictions != probed[0])], np.int64)
         return None if self.communicator.allreduce(different)[0] else float(probed[0])
-
-    def _residuals(self) -> Array:
-        return residuals(self.latest, self.labels, Rows(self.labels, self.latest))
 
     @cached_property
     def counts(self) -> Array:

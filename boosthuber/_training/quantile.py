@@ -25,9 +25,7 @@ _NARROWEST_BAND, _WIDEST_BAND = 0.15, 0.8
 _TIE_BAND = 0.25  # of that, for tied labels, or the band would carry a quantile past a floor
 _TIED_MAD = 0.02  # of the largest residual, where most are equal and the MAD would be 0
 _EXPLAINED = 4  # scales, within which the features have explained a label beyond a gap
-_AT_RANDOM = (
-    0.3  # of the overall share of far residuals, that each quarter holds if they are faults
-)
+_AT_RANDOM = 0.3  # of the far residuals' overall share, that each quarter holds if they are faults
 _TEST_INTERVAL = 3  # updates of the scales between two tail tests, which cost more
 _UNTRUSTED = 1e-300  # of a suspect in the statistics, whose weights must be positive
 _CODE_WEIGHT = np.float32(1e-6)  # keeps every Hessian positive

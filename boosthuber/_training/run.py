@@ -96,9 +96,8 @@ class Run:
         if self._is_off:
             median = self.probe.sample.quantile(self.probe.residuals, 0.5)
             # A quantile lies off the median by anything up to the distance at which it starts.
-            offset = median - float(
-                np.clip(median, *sorted([0, self._rule.start - self._labels.centre]))
-            )
+            start = self._rule.start - self._labels.centre
+            offset = median - min(max(median, min(start, 0)), max(start, 0))
             self._is_off = abs(offset) > max(self.scale, self._labels.spread)
         if not self._is_off:
             return rows, 0.0
