@@ -89,7 +89,7 @@ def test_python_interface():
 def test_says_so_when_a_built_in_wins():
     X = features(1000)
     rng = np.random.default_rng(0)
-    y = np.floor(3 * X[:, 0]) + (rng.random(1000) < 0.3) * rng.exponential(size=1000)  # L1's ground
+    y = np.floor(3 * X[:, 0]) + (rng.random(1000) < 0.1) * rng.exponential(size=1000)  # L1's ground
     result = boosthuber.compare(
         X,
         y,
