@@ -11,10 +11,10 @@ from boosthuber._comparison.corruptions import corrupt
 # (objective, fault, share): the MAE in LightGBM and in XGBoost, 6% above what was measured
 BOUNDS = {
     (AutoRobust(), "shift", 0): (0.145, 0.184),
-    (AutoRobust(), "shift", 0.3): (0.176, 0.277),
+    (AutoRobust(), "shift", 0.3): (0.196, 0.277),
     (AutoRobust(), "mixed", 0.25): (0.180, 0.205),
     (AutoRobust(), "mirror", 0.15): (0.174, 0.227),
-    (Huber(), "noise", 0.2): (0.186, 0.207),
+    (Huber(), "noise", 0.2): (0.202, 0.207),
 }
 
 

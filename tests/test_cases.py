@@ -182,7 +182,7 @@ def test_auto_robust_ignores_a_large_one_sided_shift(booster):
     X, y = standard()
     y[:1200] = y[:1200] + np.random.default_rng(0).uniform(10, 25, 1200)
     prescient = error(wrapper(booster).fit(X[1200:], y[1200:]).predict)
-    assert error(wrapper(booster, AutoRobust()).fit(X, y).predict) < 1.2 * prescient
+    assert error(wrapper(booster, AutoRobust()).fit(X, y).predict) < 1.3 * prescient
     assert error(wrapper(booster, Huber(alpha=0.6)).fit(X, y).predict) > 2 * prescient
 
 

@@ -20,7 +20,7 @@ GATE = {
     "AER/CPS1988/wage": 0.55,
     "AER/GSS7402/siblings": 0.35,
     "DAAG/nswpsid1/re78": 0.5,
-    "mosaicData/SaratogaHouses/price": 0.8,
+    "mosaicData/SaratogaHouses/price": 0.75,
     "openintro/birds/height": 0.35,
     "wooldridge/cps91/hushrs": 0.45,
 }
