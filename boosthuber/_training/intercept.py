@@ -53,12 +53,14 @@ class InterceptStep(NamedTuple):
 
 
 class Intercept:
-    def __init__(self, labels: LabelSummary, traits: Traits, sample: Sample) -> None:
-        self._centre, self._traits, self._sample = labels.centre, traits, sample
-        self._remaining = labels.centre - traits.default_start
+    def __init__(self, start: float, labels: LabelSummary, traits: Traits, sample: Sample) -> None:
+        self._centre, self._traits, self._sample = start, traits, sample
+        self._remaining = start - traits.default_start
         self._constant_labels = labels.spread == 0
         self._spread = labels.spread or _CONSTANT_SPREAD * abs(self._remaining)
         self._needed = abs(self._remaining) > _NEEDED * self._spread
+        # From a quantile in a long tail, all rows may rightly move toward the median at once.
+        self._longest_move = self._spread + abs(start - labels.centre)
         self._moves = self._stalls = self._stalls_in_a_row = 0
         self.done = abs(self._remaining) <= _NEAR * self._spread
 
@@ -107,6 +109,6 @@ class Intercept:
     def fell_back(self, before: Array, now: Array) -> bool:
         """Whether every sampled row moved toward the origin, and by more than the labels spread."""
         toward_origin = np.sign(self._traits.default_start - self._centre)
-        if not self._needed or (now[0] - before[0]) * toward_origin <= self._spread:
+        if not self._needed or (now[0] - before[0]) * toward_origin <= self._longest_move:
             return False
-        return bool(((now - before) * toward_origin).min() > self._spread)
+        return bool(((now - before) * toward_origin).min() > self._longest_move)

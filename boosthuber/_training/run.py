@@ -48,8 +48,9 @@ class Run:
         if needs_intercept:
             require_representable(self._labels, traits)
         self._rule = configuration.make_rule(rows, self.probe, self._labels)
-        start = self._labels._replace(centre=self._rule.start)
-        self.intercept = Intercept(start, traits, self.probe.sample) if needs_intercept else None
+        self.intercept: Intercept | None = None
+        if needs_intercept:
+            self.intercept = Intercept(self._rule.start, self._labels, traits, self.probe.sample)
         self._positions = Positions(len(rows.labels), self._rule.start)
         self.learning_rate = LearningRate(self._positions, communicator)
         self._leaf_sizes = LeafSizes()
