@@ -81,6 +81,7 @@ def test_copies_keep_the_level():
         assert other == objective != Quantile(0.8, fit_intercept=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LABELS)
 def test_real_labels_keep_their_say(booster, name):
     (X, y), (new, labels) = table(name, 8000), table(name, 8000, seed=1)
@@ -93,6 +94,7 @@ def test_real_labels_keep_their_say(booster, name):
     assert np.mean(labels <= ours) == pytest.approx(0.9, abs=0.06 if "mode" in name else 0.025)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0.05, 0.95])
 @pytest.mark.parametrize("fault", ["code", "slip", "shift"])
 def test_faults_lose_their_say(booster, level, fault):
@@ -157,6 +159,7 @@ def test_the_estimator_takes_it_as_its_loss(booster):
         model.set_params(target="mean").fit(X, y)
 
 
+@pytest.mark.slow
 def test_compare_with_a_quantile_as_its_goal(tmp_path, capsys):
     path = tmp_path / "stock.csv"
     np.savetxt(path, np.column_stack(table(rows=1500)), delimiter=",", header="a,b,y", comments="")

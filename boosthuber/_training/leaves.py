@@ -22,11 +22,10 @@ class Leaves:
         self._order = sampled.argsort(kind="stable")
         ordered = sampled.take(self._order)
         self._bounds = np.flatnonzero(np.concatenate([[1], ordered[1:] != ordered[:-1], [1]]))
-        self.sampled_keys, self._sampled = ordered.take(self._bounds[:-1]), sampled
+        self._sampled_keys, self._sampled = ordered.take(self._bounds[:-1]), sampled
         self.sizes = np.add.reduceat(probe.counts.take(self._order), self._bounds[:-1])
-        self.large = (self.sizes >= max(_FEWEST_ROWS * probe.sample.share, _FEWEST_SAMPLED)) | (
-            len(self.sizes) == 1
-        )
+        fewest = max(_FEWEST_ROWS * probe.sample.share, _FEWEST_SAMPLED)
+        self.large = (self.sizes >= fewest) | (len(self.sizes) == 1)
 
     @classmethod
     def one(cls, rows: int, probe: Probe) -> "Leaves":
@@ -48,7 +47,7 @@ class Leaves:
     def table(self, by_leaf: Array, elsewhere: float) -> Array:
         """Return the values by key."""
         table = np.full(KEYS, elsewhere, np.float32)
-        table[self.sampled_keys] = by_leaf
+        table[self._sampled_keys] = by_leaf
         return table
 
     def centred(self, values: Array, weights: Array) -> Array:
