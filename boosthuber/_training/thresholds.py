@@ -44,6 +44,19 @@ class DeltaChoices(NamedTuple):
     """Whether the loss is divided by δ."""
 
 
+class LocalDeltas(NamedTuple):
+    """A δ for each row. It is worked out block by block, which spares an array."""
+
+    scales: RowScales
+    least_scale: float
+    factor: float = 1.0
+
+    def of(self, scales: Array) -> Array:
+        return np.asarray(
+            np.maximum(scales, np.float32(self.least_scale)) * np.float32(self.factor)
+        )
+
+
 class ThresholdStep(NamedTuple):
     choices: DeltaChoices
     scale: float
@@ -52,8 +65,8 @@ class ThresholdStep(NamedTuple):
     vanishing: float = _VANISHING
     bad_share: float = math.nan
     mean_hessian: float = 1.0
-    local: Array | None = None
-    """Each row's δ, in place of `scale`."""
+    local: LocalDeltas | None = None
+    """In place of `scale`."""
     blend: float = 0.0
     """The share of Huber's gradient."""
     even: bool = False
@@ -68,7 +81,7 @@ class ThresholdStep(NamedTuple):
         if self.local is None:
             delta = _filled(min(max(self.scale, _DELTA_RANGE[0]), _DELTA_RANGE[1]))[: len(r)]
         else:
-            delta = self.local[block]
+            delta = self.local.of(self.local.scales.values[block])
         least = np.float32(self.least_hessian) if mode == "auto" else ZERO
         loss.slope(r, delta, least, gradient, hessian)
         if mode == "constant" or self.even:
@@ -153,7 +166,7 @@ class TrainingThreshold:
             self._source = NoiseTracker(probe, labels)
         else:
             self._source = Threshold(choices, rows, probe.communicator)
-        self._reaches, self._deltas = RowScales(probe), np.empty(len(rows.labels), np.float32)
+        self._reaches = RowScales(probe)
 
     def update(self, rows: Rows, now: Round) -> ThresholdStep:
         choices = self._choices
@@ -167,7 +180,8 @@ class TrainingThreshold:
         blends, convex = auto and choices.loss.redescending, auto and not choices.loss.redescending
         if convex and now.leaves:
             sizes = np.abs(self._probe.residuals)
-            hessians = (self._probe.sample.take(self._deltas) / sizes).clip(least, 1)
+            deltas = np.maximum(self._reaches.sampled, np.float32(self._step.scale))
+            hessians = (deltas / sizes).clip(least, 1)
             self._mean_hessian = float(np.average(hessians, weights=self._probe.counts))
         return self._step._replace(
             least_hessian=least,
@@ -191,17 +205,17 @@ class TrainingThreshold:
             )
             reaches = self._efficiency * np.maximum(low, -high)
             self._reaches.follow(leaves, reaches, 0.0, delta / 2)
-            self._widens = bool(self._reaches.sampled.max() > delta)
-        np.maximum(self._reaches.values, np.float32(delta), out=self._deltas)
-        return ThresholdStep(self._choices, delta, local=self._deltas)
+            self._widest = float(self._reaches.sampled.max())
+            self._widens = self._widest > delta
+        local = LocalDeltas(self._reaches, delta) if self._widest > delta else None
+        return ThresholdStep(self._choices, delta, local=local)
 
     def _default(self, noise: NoiseTracker, now: Round, leaves: Leaves) -> ThresholdStep:
         noise.update(now, leaves)
         scales, factor = noise.scales, self._choices.loss.efficient_delta / NORMAL_MAD
         if self._choices.loss.redescending:
-            np.maximum(scales.values, np.float32(scales.least), out=self._deltas)
-            self._deltas *= np.float32(factor)
-            step = ThresholdStep(self._choices, factor * scales.typical or 1.0, local=self._deltas)
+            local = LocalDeltas(scales, scales.least, factor)
+            step = ThresholdStep(self._choices, factor * scales.typical or 1.0, local=local)
             return step._replace(bad_share=noise.bad_share)
         narrowing = 1 + _NARROWING * noise.bad_share
         step = self._widened(factor * scales.typical / narrowing, leaves)
