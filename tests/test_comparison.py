@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from problems import features, standard
+from problems import features, standard, truth
 from reports import HOSTILE, Page, read_csv, sales_file, saved
 
 import boosthuber
@@ -89,7 +89,7 @@ def test_python_interface():
 def test_says_so_when_a_built_in_wins():
     X = features(1000)
     rng = np.random.default_rng(0)
-    y = np.floor(3 * X[:, 0]) + (rng.random(1000) < 0.1) * rng.exponential(size=1000)  # L1's ground
+    y = truth(X) + rng.uniform(-3, 3, 1000)  # light tails are squared error's ground
     result = boosthuber.compare(
         X,
         y,

@@ -19,6 +19,7 @@ from boosthuber._utilities.compiled import compiled
 # Up to this share of faults, suspects keep their full pull: so few cost less than a real group that
 # is never found. A small table's rare categories are more, by the second over the root of its rows.
 _FULL_PULL_UP_TO, _RARE_ROWS = 0.02, 0.6
+_LEAST_RARE = 0.01  # a large table has small real segments too
 # Where one row can have a leaf, faults drag their own predictions along and cease to look random.
 _LONE_PULL = 0.25  # so there, many suspects keep no more than this wherever they lie
 _FIRST_WEIGHT = 0.1  # of a suspect in the first tree's scales: that tree has gathered faults too
@@ -62,7 +63,8 @@ class NoiseTracker:
         share = float(suspects.sum() / probe.counts.sum())
         self.bad_share = min(share, _UNEVEN * at_random)
         if now.progress:  # before the first tree, nothing shows which suspects lie at random
-            self.pull = _pull(self.bad_share, _FULL_PULL_UP_TO + _RARE_ROWS / math.sqrt(probe.rows))
+            rare = max(_RARE_ROWS / math.sqrt(probe.rows), _LEAST_RARE)
+            self.pull = _pull(self.bad_share, _FULL_PULL_UP_TO + rare)
             if now.lone_leaves:
                 self.pull = min(self.pull, max(_pull(share, _FULL_PULL_UP_TO), _LONE_PULL))
         lost = 1 - (self.pull if now.progress else _FIRST_WEIGHT)
