@@ -22,6 +22,7 @@ _FULL_PULL_UP_TO, _RARE_ROWS = 0.02, 0.6
 _LEAST_RARE = 0.01  # a large table has small real segments too
 # Where one row can have a leaf, faults drag their own predictions along and cease to look random.
 _LONE_PULL = 0.25  # so there, many suspects keep no more than this wherever they lie
+_LONE_ROWS = 4500  # as measured up to this size; in larger tables, fewer faults get a leaf
 _FIRST_WEIGHT = 0.1  # of a suspect in the first tree's scales: that tree has gathered faults too
 _CODE_WEIGHT = 1e-9  # weights must be positive
 _UNEVEN = 2  # the quarter with the fewest faults may show half as many, by chance or under noise
@@ -66,7 +67,8 @@ class NoiseTracker:
             rare = max(_RARE_ROWS / math.sqrt(probe.rows), _LEAST_RARE)
             self.pull = _pull(self.bad_share, _FULL_PULL_UP_TO + rare)
             if now.lone_leaves:
-                self.pull = min(self.pull, max(_pull(share, _FULL_PULL_UP_TO), _LONE_PULL))
+                lone = _LONE_PULL * max(probe.rows / _LONE_ROWS, 1)
+                self.pull = min(self.pull, max(_pull(share, _FULL_PULL_UP_TO), lone))
         lost = 1 - (self.pull if now.progress else _FIRST_WEIGHT)
         self._weights = (probe.counts - lost * suspects) * self._uncoded
 
