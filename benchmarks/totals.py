@@ -1,5 +1,7 @@
 """Whether `target="mean"` keeps the money of long-tailed real tables, and drops that of slips."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -9,9 +11,11 @@ from benchmarks.references import MAX_ROUNDS, PATIENCE, trees
 from benchmarks.suites import SEEDS, Cell, prepare
 from boosthuber import RobustBoostRegressor
 from boosthuber._boosters.registry import BOOSTER_NAMES, library_of
-from boosthuber._estimation.candidates import for_mean
+from boosthuber._estimation.candidates import mean_recipes
 from boosthuber._estimation.data import Data
+from boosthuber._estimation.recipes import TWEEDIE_POWER
 from boosthuber._estimation.trainer import Trainer, Validation
+from boosthuber._formulas import errors
 
 # fmt: off
 TABLES = ["medical_costs", "card_spending", "wages", "college", "household_income", "donations",
@@ -27,7 +31,8 @@ def measure(table: str, seed: int, booster: str) -> dict:
     figures = {"table": table, "booster": booster}
     figures["clean"] = model.fit(X, y, None, *validation[:2]).predict(X).sum() / y.sum()
     if min(y.min(), validation.y.min(), test.y.min()) >= 0:
-        recipes, deviance = for_mean(Data(X, y), "auto", signed=False)
+        recipes = mean_recipes(Data(X, y), "auto", signed=False)
+        deviance = partial(errors.deviance, mean=y.mean(), power=TWEEDIE_POWER)
         trainer = Trainer(library_of(trees(booster)), MAX_ROUNDS, PATIENCE)
         fits = (
             trainer.train(r, Data(X, y), Validation(validation, deviance)).trees for r in recipes

@@ -14,26 +14,27 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from boosthuber._boosters.library import Library
-from boosthuber._boosters.registry import library_named, library_of
+from boosthuber._boosters.registry import library_of
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.features import categories_of, with_categories
 from boosthuber._estimation.trainer import Trainer
-from boosthuber._formulas.links import Link
-from boosthuber._labels.detector import Detector
 from boosthuber._storage.state import from_plain, to_plain
-from boosthuber._targets.fitting import Fitting
+from boosthuber._targets.fitting import Fitted, Fitting
+from boosthuber._targets.predictor import Predictor
 from boosthuber._utilities.arrays import Array
 from boosthuber.objectives import OBJECTIVES, DeltaObjective, Huber, Objective, Quantile
 
 _PATIENCE = 50
 _FEWEST_ROWS_TO_STOP = 300
 _ROUNDS_WITH_STOPPING, _ROUNDS_WITHOUT = 1000, 100
+_USUAL_RATE = 0.1  # at a lower one, early stopping may take that many times more rounds
+_STILL_FALLING = 0.99  # the validation error over the last quarter of the rounds
 
 
 def _default_estimator() -> Any:
     from lightgbm import LGBMRegressor
 
-    return LGBMRegressor(n_estimators=_ROUNDS_WITH_STOPPING)
+    return LGBMRegressor()
 
 
 def _is_dask(X: Any) -> bool:
@@ -55,26 +56,29 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         estimator: an `LGBMRegressor` (the default), an `XGBRegressor` or the Dask version of
             either, with your own settings. Its objective, start and early stopping are replaced.
         loss: "auto", "huber", "pseudo_huber", "log_cosh", "smooth_l1", "tukey", "cauchy", or an
-            objective. "auto" is `AutoRobust`, or Huber if `delta` or `alpha` is given.
-            A `Quantile` sets `target` to its level.
+            objective. "auto" tries ours and the built-in ones and keeps what validates best, or
+            is Huber if `delta` or `alpha` is given. A `Quantile` sets `target` to its level.
         delta: δ in label units.
         alpha: the quantile of the absolute residuals to take as δ.
         target: "typical"; "mean" for the mean of the labels that count, whose totals add up;
-            or a number in (0, 1) for that quantile of them.
+            a number in (0, 1) for that quantile of them; or a list of such numbers.
         link: "identity", "log", or "auto" for whichever validates better.
         outliers: which flagged labels are set aside. "auto" is those with a named cause: a code,
             a slip by a power of ten, or a lone label ten times beyond all others. "drop" is all
             of them, and "keep" none.
-        max_iter: the most rounds. By default the estimator's `n_estimators`, and for the default
-            estimator 1000 with early stopping and 100 without.
+        max_iter: the most rounds. By default the estimator's `n_estimators`; if that is at its
+            default too, at least 1000 with early stopping and 100 without.
         early_stopping: True, False, or "auto", which stops early when `X_val` is given or there
             are at least 300 rows, except with dart.
-        validation_fraction: the share of rows held out when `X_val` is not given.
+        validation_fraction: the share of rows held out where there is no cross-validation.
         n_iter_no_change: stop after this many rounds without a better validation score.
         tol: how much lower a score must be to count as better.
         random_state: seeds the choice of held-out rows and folds.
+        n_jobs: the most threads. By default the estimator's, or else `OMP_NUM_THREADS`.
 
     Attributes:
+        recipe_: what was chosen, in words.
+        candidates_: the validation error of each recipe that was tried, in label units.
         booster_: a plain `Booster` whose own predictions are the final ones.
         link_: "identity" or "log".
         dropped_share_: the share of the labels' total that the final fit left out.
@@ -84,6 +88,8 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         history_: arrays "scale" (δ, or the noise scale) and "bad_share", one value per round.
         n_iter_: the number of rounds in `booster_`.
         validation_score_: the validation error of each round that was tried; lower is better.
+
+    For a list of quantiles, the attributes that describe one model are lists.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.uniform(size=(1000, 2))
@@ -100,7 +106,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         delta: float | None = None,
         alpha: float | None = None,
-        target: str | float = "typical",
+        target: str | float | Sequence[float] = "typical",
         link: str = "auto",
         outliers: str = "auto",
         max_iter: int | None = None,
@@ -109,6 +115,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         n_iter_no_change: int = _PATIENCE,
         tol: float = 0.0,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.loss = loss
@@ -123,6 +130,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `estimator__…` reaches the default estimator too."""
@@ -154,16 +162,18 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Fit, stopping early on `X_val` and `y_val` if given. Their labels may be dirty too.
 
         Args:
-            groups: rows with the same value stay in one fold.
+            groups: rows with the same value stay in one fold, unless a feature names the group.
             time: numbers or dates. The latest rows validate, and labels are judged in blocks.
-            callbacks: the booster's own, for the run that gives the final model.
+            callbacks: the booster's own, for the one run that is validated.
             categorical_feature: as for `LGBMRegressor.fit`.
         """
         self._check_parameters()
-        objective = self._objective()
-        target = self._target(objective)
+        loss = self._loss()
+        targets = self._targets(loss)
         estimator = _default_estimator() if self.estimator is None else self.estimator
         library = library_of(estimator, categorical_feature)
+        if self.n_jobs is not None:
+            library.params["n_jobs"] = self.n_jobs
         if _is_dask(X) and not library.distributed:
             raise ValueError("Dask input needs estimator=DaskLGBMRegressor or DaskXGBRegressor")
         if (X_val is None) != (y_val is None):
@@ -173,48 +183,66 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         validation = None
         if X_val is not None:
             validation = columns.read(self._features(X_val), y_val, sample_weight_val, name="y_val")
-        if target == "typical":
+        if targets == ["typical"]:
             self._warn_if_mostly_zero(data)
 
         stops = self._stops_early(library, len(data.y), validation is not None)
         fitted = Fitting(
             self._trainer(library, stops),
             columns,
-            objective,
-            target,
-            "identity" if getattr(objective, "delta", None) else self.link,
+            loss,
+            targets,
+            self._link(loss, library),
             self.outliers,
-            holdout=self.validation_fraction if stops else None,
+            stops,
+            self.validation_fraction,
             callbacks=[*library.callbacks, *(callbacks or ())],
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
         ).fit(data, validation if stops else None)
 
-        self._trees, self.validation_score_, _ = fitted.trained
-        self._detector: Any = fitted.detector
-        self.outliers_, self.scale_, self.history_ = fitted.outliers, fitted.scale, fitted.history
-        self.do_early_stopping_, self.n_iter_ = stops, self._trees.rounds
-        self.link_ = "log" if self._trees.link.log else "identity"
-        self.dropped_share_ = fitted.dropped_share
-        self.booster_ = self._trees.export()
-        if fitted.notice:
-            warnings.warn(fitted.notice, UserWarning, stacklevel=2)
+        self._keep(fitted)
+        self.do_early_stopping_ = stops
+        for message in fitted.notice, self._cut_short(fitted, library):
+            if message:
+                warnings.warn(message, UserWarning, stacklevel=2)
         return self
 
+    def _keep(self, fitted: Fitted) -> None:
+        def each(values: list[Any]) -> Any:
+            return values if np.ndim(self.target) else values[0]
+
+        models = [model.trained.trees for model in fitted.models]
+        ranks = np.argsort(self.target).argsort() if np.ndim(self.target) else None
+        self._predictor = Predictor(models, ranks, fitted.central, fitted.intervals)
+        self._detector: Any = fitted.detector
+        self.booster_ = each([trees.export() for trees in models])
+        self.n_iter_ = each([trees.rounds for trees in models])
+        self.link_ = each(["log" if trees.link.log else "identity" for trees in models])
+        self.recipe_ = each([model.recipe for model in fitted.models])
+        self.candidates_ = each([model.errors for model in fitted.models])
+        self.validation_score_ = each([model.trained.scores for model in fitted.models])
+        self.outliers_, self.scale_, self.history_ = fitted.outliers, fitted.scale, fitted.history
+        self.dropped_share_ = fitted.dropped_share
+
     def predict(self, X: Any) -> Any:
-        """Return float64 predictions; for Dask input, a lazy Dask array."""
+        """Return float64 predictions; for Dask input, a lazy Dask array.
+
+        A list of quantiles gives a column each, and they never cross.
+        """
         check_is_fitted(self)
-        return _columns_for(_is_dask(X)).map_rows(self._trees.predict, self._features(X))
+        ranks = self._predictor.ranks
+        width = {} if ranks is None else {"width": len(ranks)}
+        columns = _columns_for(_is_dask(X))
+        return columns.map_rows(self._predictor.predict, self._features(X), **width)
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> Any:
         """Return an (n, 2) array within which a good label falls with probability `coverage`."""
         check_is_fitted(self)
         if not (isinstance(coverage, Real) and 0 < coverage < 1):
             raise ValueError(f"coverage must be a number in (0, 1), such as 0.8; got {coverage!r}")
-        if not isinstance(self._detector, Detector):
+        if self._predictor.intervals is None:
             raise ValueError("this model was saved by boosthuber 0.1; fit it again for intervals")
-        bounds = partial(
-            self._detector.quantiles_for, shares=[(1 - coverage) / 2, (1 + coverage) / 2]
-        )
+        bounds = partial(self._predictor.bounds, coverage=coverage)
         return _columns_for(_is_dask(X)).map_rows(bounds, self._features(X), width=2)
 
     def outlier_score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
@@ -231,10 +259,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Array:
         check_is_fitted(self)
-        library, booster, rounds, link = self._trees
-        # From a copy in raw units, since gains in label units can be beyond float32.
-        kind = library_named(library)
-        return kind.gains(kind.export(booster, rounds, Link())) * link.slope**2
+        return np.mean([trees.gains() for trees in self._predictor.models], axis=0)
 
     def __getstate__(self) -> dict[str, Any]:
         return to_plain(super().__getstate__())
@@ -273,9 +298,13 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         def positive_integer(value: object) -> bool:
             return isinstance(value, Integral) and int(value) > 0
 
-        quantile = isinstance(self.target, Real) and 0 < self.target < 1
-        named = self.target in ("typical", "mean")
-        require("target", named or quantile, '"typical", "mean" or a quantile in (0, 1)')
+        levels = np.atleast_1d(np.asarray(self.target, object)).tolist()
+        quantiles = bool(levels) and all(isinstance(q, Real) and 0 < q < 1 for q in levels)
+        named = isinstance(self.target, str) and self.target in ("typical", "mean")
+        allowed = '"typical", "mean", a quantile in (0, 1) or a list of quantiles'
+        require("target", named or quantiles, allowed)
+        whole = isinstance(self.n_jobs, Integral) and self.n_jobs != 0
+        require("n_jobs", self.n_jobs is None or whole, "None or an integer other than 0")
         require("link", self.link in ("auto", "identity", "log"), '"auto", "identity" or "log"')
         require("outliers", self.outliers in ("auto", "drop", "keep"), '"auto", "drop" or "keep"')
         known = isinstance(self.loss, Objective) or self.loss in list(OBJECTIVES)
@@ -288,24 +317,32 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         require("validation_fraction", isinstance(share, Real) and 0 < share < 1, "in (0, 1)")
         require("tol", isinstance(self.tol, Real) and self.tol >= 0, "a number of at least 0")
 
-    def _objective(self) -> Objective:
+    def _loss(self) -> Objective | None:
+        """Return the objective that the user has asked for, if any."""
         if self.link == "log" and (self.delta or getattr(self.loss, "delta", None)):
             raise ValueError('delta is in label units, so it needs link="identity" or "auto"')
         objective = OBJECTIVES[self.loss]() if isinstance(self.loss, str) else self.loss
         if self.delta is None and self.alpha is None:
-            return objective
+            return None if self.loss == "auto" else objective
         if self.loss == "auto":
             objective = Huber()
         if not isinstance(objective, DeltaObjective):
             raise ValueError(f"delta and alpha do not apply to {objective!r}, which has no δ")
         return replace(objective, delta=self.delta, alpha=self.alpha)
 
-    def _target(self, objective: Objective) -> str | float:
-        if not isinstance(objective, Quantile):
-            return self.target if isinstance(self.target, str) else float(self.target)
-        if self.target not in ("typical", objective.level):
-            raise ValueError(f"loss={objective!r} contradicts target={self.target!r}; give one")
-        return float(objective.level)
+    def _targets(self, loss: Objective | None) -> list[str | float]:
+        target = self.target
+        targets: list[str | float] = (
+            [target] if isinstance(target, str) else np.atleast_1d(target).astype(float).tolist()
+        )
+        own: list[str | float] = [float(loss.level) if isinstance(loss, Quantile) else "typical"]
+        if loss is not None and targets not in (["typical"], own):
+            raise ValueError(f"loss={loss!r} contradicts target={target!r}; give one")
+        return targets if loss is None else own
+
+    def _link(self, loss: Objective | None, library: Library) -> str:
+        own_scale = getattr(loss, "delta", None) or library.needs_own_scale
+        return "identity" if own_scale and self.link == "auto" else self.link
 
     def _warn_if_mostly_zero(self, data: Data) -> None:
         zeros = float((data.y == 0).mean())
@@ -325,7 +362,8 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return bool(self.early_stopping)
 
     def _trainer(self, library: Library, stops: bool) -> Trainer:
-        rounds = library.rounds if stops or self.estimator is not None else None
+        ample = round(_ROUNDS_WITH_STOPPING * max(_USUAL_RATE / library.learning_rate, 1))
+        rounds = self.max_iter or library.rounds or (ample if stops else _ROUNDS_WITHOUT)
         patience = self.n_iter_no_change
         if patience == _PATIENCE:
             patience = library.patience or patience
@@ -334,4 +372,16 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             from boosthuber._estimation.cluster_training import ClusterTrainer
 
             kind = ClusterTrainer
-        return kind(library, self.max_iter or rounds or _ROUNDS_WITHOUT, patience, self.tol)
+        return kind(library, rounds, patience, self.tol)
+
+    def _cut_short(self, fitted: Fitted, library: Library) -> str | None:
+        limit = self.max_iter or library.rounds
+        for trees, scores, _ in (model.trained for model in fitted.models):
+            reached = len(scores) > 0 and trees.rounds == limit
+            if reached and scores[-1] < _STILL_FALLING * scores[3 * (len(scores) - 1) // 4]:
+                name = "max_iter" if self.max_iter else "n_estimators"
+                return (
+                    f"Training ended at {name}={limit} while the validation error was still "
+                    "falling. Raise it, or the learning rate, for a better model."
+                )
+        return None

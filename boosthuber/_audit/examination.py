@@ -76,12 +76,12 @@ def examine(
         1,
         "Training models",
     )
-    detector, measured = found.calibrated("drop"), found.verdicts.measurements
+    detector, measured = found.calibrated(), found.verdicts.measurements
     low, expected, high = ranges = np.empty((3, len(data.y)))
     shares = [(1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2]
     for chunk in blocks(len(data.y), CHUNK):
         seen = Expected(*measured[chunk, :CENTRE].T)
-        ranges[:, chunk] = detector.quantiles_for(data.X[chunk], shares, seen).T
+        ranges[:, chunk] = detector.distribution.at(data.X[chunk], seen, shares).T
 
     scores, reasons = measured[:, SCORE].copy(), found.verdicts.reasons
     if data.time is not None:

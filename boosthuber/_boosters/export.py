@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -105,6 +106,18 @@ def rescale_lightgbm(booster: "lightgbm.Booster", rounds: int, link: Link) -> "l
     return lightgbm.Booster(model_str=text)
 
 
+def join_lightgbm(boosters: Sequence["lightgbm.Booster"]) -> "lightgbm.Booster":
+    """Return the first model with the others' trees after its own."""
+    import lightgbm
+
+    texts = [booster.model_to_string().partition("end of trees") for booster in boosters]
+    parts = [re.split(r"^Tree=\d+\n", text[0], flags=re.MULTILINE) for text in texts]
+    trees = (tree for part in parts for tree in part[1:])
+    header = re.sub(r"^tree_sizes=.*\n", "", parts[0][0], flags=re.MULTILINE)
+    body = "".join(f"Tree={k}\n{tree}" for k, tree in enumerate(trees))
+    return lightgbm.Booster(model_str="".join([header, body, *texts[0][1:]]))
+
+
 def _gains(values: Array) -> Array:
     """Both boosters keep gains in float32, and LightGBM ignores a split that has none."""
     limits = np.finfo(np.float32)
@@ -131,3 +144,18 @@ def rescale_xgboost(booster: "xgboost.Booster", rounds: int, link: Link) -> "xgb
     parameters = learner["learner_model_param"]
     parameters["base_score"] = f"[{link.labels(np.zeros(1))[0]:.8E}]"  # one value per target
     return xgboost.Booster(model_file=bytearray(json.dumps(model), "utf-8"))
+
+
+def join_xgboost(boosters: Sequence["xgboost.Booster"]) -> "xgboost.Booster":
+    """Return the first model with the others' trees after its own. None may be a dart."""
+    import xgboost
+
+    models = [json.loads(booster.save_raw("json")) for booster in boosters]
+    forest, *others = (model["learner"]["gradient_booster"]["model"] for model in models)
+    for other in others:
+        before = len(forest["trees"])
+        forest["trees"] += [tree | {"id": before + tree["id"]} for tree in other["trees"]]
+        forest["tree_info"] += other["tree_info"]
+        forest["iteration_indptr"] += [before + end for end in other["iteration_indptr"][1:]]
+    forest["gbtree_model_param"]["num_trees"] = str(len(forest["trees"]))
+    return xgboost.Booster(model_file=bytearray(json.dumps(models[0]), "utf-8"))

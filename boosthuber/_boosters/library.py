@@ -1,6 +1,7 @@
 """What the trainer needs from a booster's scikit-learn wrapper, whichever library it is from."""
 
 import copy
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -10,6 +11,7 @@ from sklearn.base import clone
 from boosthuber._formulas.links import Link
 from boosthuber._training.traits import Traits
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.threads import thread_count
 
 METRIC_NAME = "robust_error"
 
@@ -25,6 +27,11 @@ class BuiltIn(NamedTuple):
     def exponentiates(self) -> bool:
         return self.loss in ("poisson", "tweedie")
 
+    @property
+    def renews_leaves(self) -> bool:
+        """Whether each leaf is set to a quantile of its residuals, once the tree is grown."""
+        return self.loss in ("l1", "quantile")
+
 
 class Stopping(NamedTuple):
     X: Any
@@ -33,6 +40,12 @@ class Stopping(NamedTuple):
     """Takes the booster's own predictions for `X`. Lower is better."""
     patience: int
     tol: float
+
+
+def with_signature(function: Any) -> Any:
+    """LightGBM's wrapper inspects its callables every round, which on a small table is dear."""
+    function.__signature__ = inspect.signature(function)
+    return function
 
 
 class Library(ABC):
@@ -51,6 +64,7 @@ class Library(ABC):
         self.distributed = any(kind.__name__.startswith("Dask") for kind in self._kind.__mro__)
         self.params.pop("client", None)  # it cannot be copied
         self.client = estimator.client if self.distributed else None
+        self.categorical_feature: Any = "auto"
         self.callbacks: list[Any] = []
         """Those that the wrapper was built with."""
 
@@ -68,8 +82,37 @@ class Library(ABC):
             )
 
     @property
+    def n_jobs(self) -> int | None:
+        return self.params.get("n_jobs") or None
+
+    def suits(self, objective: Any) -> bool:
+        """Renewed leaves ignore constraints and slopes, and on a cluster are workers' averages."""
+        if not (isinstance(objective, BuiltIn) and objective.renews_leaves):
+            return True
+        return not (self.distributed or self._linear or self._is_set("monotone_constraints"))
+
+    @property
+    def needs_own_scale(self) -> bool:
+        """Whether a setting promises something of the labels that a log link would break."""
+        return self._linear or self._is_set("interaction_constraints")
+
+    @property
+    def names_columns(self) -> bool:
+        """Whether a setting may refer to the columns by their names or types."""
+        settings = "monotone_constraints", "interaction_constraints", "feature_types"
+        return self.categorical_feature != "auto" or any(map(self._is_set, settings))
+
+    @property
+    def _linear(self) -> bool:
+        return str(self.params.get("linear_tree")).lower() in ("true", "+")
+
+    def _is_set(self, name: str) -> bool:
+        return self.params.get(name) is not None and len(self.params[name]) > 0
+
+    @property
     @abstractmethod
-    def rounds(self) -> int | None: ...
+    def rounds(self) -> int | None:
+        """The wrapper's number of rounds, unless that is left at its default."""
 
     @property
     @abstractmethod
@@ -88,6 +131,10 @@ class Library(ABC):
     @abstractmethod
     def quicker(self, learning_rate: float) -> "Library":
         """Return the library for plain boosting on this machine, at that learning rate."""
+
+    def with_small_categories(self) -> "Library":
+        """Return the library in which a category of a few rows can have a split of its own."""
+        return self
 
     @abstractmethod
     def small(self, learning_rate: float, penalty: float) -> "Library":
@@ -111,11 +158,22 @@ class Library(ABC):
     def objective_params(objective: BuiltIn) -> dict[str, Any]: ...
 
     @abstractmethod
-    def configured(self, objective: Any, rounds: int, own_start: bool = False) -> Any:
+    def configured(self, objective: Any, rounds: int, own_start: bool, small: bool) -> Any:
         """Return an unfitted wrapper for a `BuiltIn` or a callable, with a raw start of 0.
 
         With `own_start` the booster keeps its default start, as when users pass our objective.
+        A `small` table gets one thread.
         """
+
+    def _threads(self, small: bool) -> dict[str, int]:
+        if self.distributed:  # each worker has its own
+            return {}
+        return {"n_jobs": 1 if small else thread_count(self.n_jobs)}
+
+    @staticmethod
+    @abstractmethod
+    def is_schedule(callback: Any) -> bool:
+        """Whether the callback changes the settings from round to round."""
 
     @abstractmethod
     def fit(
@@ -138,6 +196,20 @@ class Library(ABC):
     @abstractmethod
     def export(booster: Any, rounds: int, link: Link) -> Any:
         """Return the first `rounds` as a plain `Booster` that predicts in label units."""
+
+    @staticmethod
+    @abstractmethod
+    def joined(boosters: Sequence[Any]) -> Any:
+        """Return a `Booster` with the trees of all, which must start from 0."""
+
+    @staticmethod
+    @abstractmethod
+    def rounds_in(booster: Any) -> int: ...
+
+    @staticmethod
+    @abstractmethod
+    def limit_threads(booster: Any, n_jobs: int | None) -> None:
+        """Set the threads with which it predicts. Neither library's saved model keeps them."""
 
     @staticmethod
     @abstractmethod

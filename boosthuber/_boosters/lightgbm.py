@@ -7,10 +7,11 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from boosthuber._boosters.export import rescale_lightgbm
-from boosthuber._boosters.library import METRIC_NAME, BuiltIn, Library, Stopping
+from boosthuber._boosters.export import join_lightgbm, rescale_lightgbm
+from boosthuber._boosters.library import METRIC_NAME, BuiltIn, Library, Stopping, with_signature
 from boosthuber._boosters.traits import LIGHTGBM
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.threads import thread_count
 
 # From LightGBM's page "Parameters": each setting that we read or replace, with all its names.
 # The wrapper's named argument comes last, since any other name among its keywords beats it.
@@ -29,8 +30,11 @@ ALIASES = {
     "n_jobs": ("num_threads", "num_thread", "nthread", "nthreads", "n_jobs"),
     "categorical_feature": ("categorical_feature", "cat_feature", "categorical_column",
                             "cat_column", "categorical_features"),
+    "monotone_constraints": ("monotone_constraints", "mc", "monotone_constraint", "monotonic_cst"),
+    "linear_tree": ("linear_tree", "linear_trees"),
 }
 # fmt: on
+_DEFAULT_ROUNDS = 100
 _CLUSTER_ONLY = ("tree_learner", "machines", "local_listen_port", "num_machines", "time_out")
 # By default a category needs 100 rows for a split of its own, and would look like a fault.
 _SMALL_CATEGORIES = {"min_data_per_group": 10, "cat_smooth": 2, "cat_l2": 2}
@@ -81,8 +85,9 @@ class LightGBM(Library):
         )
 
     @property
-    def rounds(self) -> int:
-        return int(self.params["n_estimators"])
+    def rounds(self) -> int | None:
+        rounds = int(self.params["n_estimators"])
+        return None if rounds == _DEFAULT_ROUNDS else rounds
 
     @property
     def learning_rate(self) -> float:
@@ -97,13 +102,14 @@ class LightGBM(Library):
         return bool(self.params["boosting_type"] == "dart")
 
     def quicker(self, learning_rate: float) -> "LightGBM":
-        params = _SMALL_CATEGORIES | {
-            k: v for k, v in self.params.items() if k not in _CLUSTER_ONLY
-        }
+        params = {k: v for k, v in self.params.items() if k not in _CLUSTER_ONLY}
         params |= {"learning_rate": learning_rate, "verbose": -1}
         if self.drops_trees:
             params["boosting_type"] = "gbdt"
         return self._local(lightgbm.LGBMRegressor, params)
+
+    def with_small_categories(self) -> "LightGBM":
+        return self._local(lightgbm.LGBMRegressor, _SMALL_CATEGORIES | self.params)
 
     def small(self, learning_rate: float, penalty: float) -> "LightGBM":
         params = {k: v for k, v in self.params.items() if k in ("n_jobs", "max_bin")}
@@ -123,7 +129,7 @@ class LightGBM(Library):
             params[_PARAMETERS[objective.loss]] = objective.parameter
         return params
 
-    def configured(self, objective: Any, rounds: int, own_start: bool = False) -> Any:
+    def configured(self, objective: Any, rounds: int, own_start: bool, small: bool) -> Any:
         built_in = isinstance(objective, BuiltIn)
         return self._wrapper(
             **(self.objective_params(objective) if built_in else {"objective": objective}),
@@ -133,7 +139,12 @@ class LightGBM(Library):
             # Otherwise LightGBM fails under a custom objective when no feature can be split.
             feature_pre_filter=False,
             verbose=self.params.get("verbose", -1),
+            **self._threads(small),
         )
+
+    @staticmethod
+    def is_schedule(callback: Any) -> bool:
+        return bool(getattr(callback, "before_iteration", False))
 
     def fit(
         self,
@@ -147,6 +158,7 @@ class LightGBM(Library):
         more: dict[str, Any] = {"callbacks": list(callbacks)} if callbacks else {}
         if stopping:
 
+            @with_signature
             def metric(labels: Array, predictions: Array) -> tuple[str, float, bool]:
                 return METRIC_NAME, stopping.score(predictions), False
 
@@ -164,12 +176,21 @@ class LightGBM(Library):
     def predict(booster: Any, X: Any, rounds: int, first: int = 0) -> Array:
         if first >= booster.current_iteration():  # trees without a split were dropped
             return np.zeros(X.shape[0])
-        threads = booster.params.get("num_threads", 0)
+        threads = thread_count(booster.params.get("num_threads"))
         return np.asarray(
             booster.predict(X, first, rounds - first, raw_score=True, num_threads=threads)
         )
 
     export = staticmethod(rescale_lightgbm)
+    joined = staticmethod(join_lightgbm)
+
+    @staticmethod
+    def rounds_in(booster: Any) -> int:
+        return int(booster.current_iteration())
+
+    @staticmethod
+    def limit_threads(booster: Any, n_jobs: int | None) -> None:
+        booster.params["num_threads"] = thread_count(n_jobs) if n_jobs else 0
 
     @staticmethod
     def gains(booster: Any) -> Array:

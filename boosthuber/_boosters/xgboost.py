@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import xgboost
 from scipy import sparse
-from xgboost.callback import EarlyStopping
+from xgboost.callback import EarlyStopping, LearningRateScheduler
 from xgboost.sklearn import XGBRegressor
 
-from boosthuber._boosters.export import rescale_xgboost
+from boosthuber._boosters.export import join_xgboost, rescale_xgboost
 from boosthuber._boosters.library import METRIC_NAME, BuiltIn, Library, Stopping
 from boosthuber._boosters.traits import xgboost_traits
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.threads import thread_count
 
 _DEFAULT_LEARNING_RATE = 0.3
 _DART_ONLY = ("booster", "rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type")
@@ -41,8 +42,9 @@ class XGBoost(Library):
         self._refuse_other_objective(params.pop("objective"))
         self.callbacks = list(params.pop("callbacks") or [])
         self._patience = params.pop("early_stopping_rounds")
-        if "eta" in params:
-            params["learning_rate"] = params.pop("eta")
+        for name, alias in ("learning_rate", "eta"), ("n_jobs", "nthread"):
+            other = params.pop(alias, None)
+            params[name] = other if params[name] is None else params[name]
         if params["booster"] == "gblinear":
             raise ValueError("estimator must grow trees; for a linear model use fit_linear")
         if params["missing"] is not None and not np.isnan(params["missing"]):
@@ -95,7 +97,7 @@ class XGBoost(Library):
         given = {} if objective.parameter is None else {parameter: objective.parameter}
         return {"objective": name, **given}
 
-    def configured(self, objective: Any, rounds: int, own_start: bool = False) -> Any:
+    def configured(self, objective: Any, rounds: int, own_start: bool, small: bool) -> Any:
         built_in = isinstance(objective, BuiltIn)
         start = 1.0 if built_in and objective.exponentiates else 0.0
         return self._wrapper(
@@ -104,7 +106,12 @@ class XGBoost(Library):
             n_estimators=rounds,
             eval_metric=None,
             enable_categorical=True,
+            **self._threads(small),
         )
+
+    @staticmethod
+    def is_schedule(callback: Any) -> bool:
+        return isinstance(callback, LearningRateScheduler)
 
     def fit(
         self,
@@ -142,6 +149,15 @@ class XGBoost(Library):
         return np.asarray(raw, np.float64)
 
     export = staticmethod(rescale_xgboost)
+    joined = staticmethod(join_xgboost)
+
+    @staticmethod
+    def rounds_in(booster: Any) -> int:
+        return int(booster.num_boosted_rounds())
+
+    @staticmethod
+    def limit_threads(booster: Any, n_jobs: int | None) -> None:
+        booster.set_param("nthread", thread_count(n_jobs) if n_jobs else 0)
 
     @staticmethod
     def gains(booster: Any) -> Array:

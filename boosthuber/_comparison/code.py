@@ -26,7 +26,9 @@ def _estimator(model: Estimator) -> str:
 def _boosting(model: Boosting, labels: Array) -> str:
     objective, link = model.recipe
     library = library_of(trees(model.booster))
-    call = wrapper_code(model.booster, library.configured(objective, model.rounds, link is None))
+    call = wrapper_code(
+        model.booster, library.configured(objective, model.rounds, link is None, True)
+    )
     low, high = model.label_range
     y = "y" if low <= labels.min() and labels.max() <= high else f"y.clip({low!r}, {high!r})"
     if link is None:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._estimation.candidates import for_mean
+from boosthuber._estimation.candidates import mean_recipes, spread_of
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.recipes import TWEEDIE_POWER
 from boosthuber._estimation.trainer import Validation
 from boosthuber._formulas.errors import PERCENT, absolute_or_less, deviance, pinball, squared
-from boosthuber._noise.labels import summarise_sample
 from boosthuber._utilities.arrays import Array
 
 TITLES = {
@@ -23,21 +22,17 @@ TITLES = {
 }
 
 
-def spread_of(rows: Data) -> float:
-    return summarise_sample(rows.y, rows.counts).spread or 1.0
-
-
 class Goal(NamedTuple):
     name: str | float
     """A number is the level of a quantile."""
     amounts: bool
     """Whether no good label is negative, so that logarithms and totals apply."""
     tweedie: bool
-    """Whether the deviance is Tweedie's and not squared error, as the estimator would choose."""
+    """Whether the deviance is Tweedie's and not squared error: for amounts that vary widely."""
 
     @classmethod
     def of(cls, name: str | float, good: Data, amounts: bool) -> "Goal":
-        recipes = for_mean(good, "auto", signed=not amounts).recipes
+        recipes = mean_recipes(good, "auto", signed=not amounts)
         return cls(name, amounts, tweedie=any(recipe.exponentiates for recipe in recipes))
 
     @property

@@ -8,7 +8,8 @@ import numpy as np
 
 from boosthuber._boosters.library import BuiltIn
 from boosthuber._boosters.registry import library_of, plain_params, wrapper_class
-from boosthuber._comparison.goals import Goal, spread_of
+from boosthuber._comparison.goals import Goal
+from boosthuber._estimation.candidates import spread_of
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.recipes import Recipe, built_in_recipes, quantile_recipes
 from boosthuber._estimation.trainer import Trainer, Validation
@@ -106,7 +107,9 @@ class Estimator(NamedTuple):
         estimator = RobustBoostRegressor(trees(self.booster), **self.params)
         with warnings.catch_warnings():
             # The summary tells of zeros and wrong labels once.
-            warnings.filterwarnings("ignore", ".* of the labels are 0|Outliers hold")
+            warnings.filterwarnings(
+                "ignore", ".* of the labels are 0|Outliers hold|Training ended at"
+            )
             estimator.fit(rows.X, rows.y, rows.weights, groups=rows.groups, time=rows.time)
         return Fitted(estimator.predict, estimator.n_iter_, self)
 

@@ -1,4 +1,4 @@
-"""The recipes that the estimator tries for each target, and how it scores and picks them."""
+"""The links and recipes that a table's labels allow, and how the pilot picks among them."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,7 @@ from boosthuber._boosters.library import BuiltIn
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.recipes import TWEEDIE_POWER, Recipe, from_mean
 from boosthuber._estimation.trainer import Trained, Trainer, Validation
-from boosthuber._formulas.errors import absolute_or_less, deviance, pinball, squared
+from boosthuber._formulas.errors import absolute_or_less
 from boosthuber._formulas.links import Link
 from boosthuber._noise.labels import summarise_sample
 from boosthuber._utilities.arrays import Array
@@ -29,7 +29,9 @@ class Candidates(NamedTuple):
     errors: Callable[[Array, Array], Array]
 
 
-def _links(rows: Data, choice: str, share: float = 0.5) -> list[Link]:
+def links_for(
+    rows: Data, choice: str, share: float = 0.5, zero_below: float = _FLOOR_BELOW
+) -> list[Link]:
     """Return the links to try. Each starts at that quantile, and gives labels a spread of 1."""
     y, counts = rows.y, rows.counts
     links = [] if choice == "log" else [Link()]
@@ -40,7 +42,7 @@ def _links(rows: Data, choice: str, share: float = 0.5) -> list[Link]:
     if choice != "identity" and possible:
         lowest, low, high = (quantile(y[positive], q, counts[positive]) for q in (0.01, 0.1, 0.9))
         if choice == "log" or (high > _LEAST_RATIO * low and len(y) >= FEWEST_TO_CHOOSE):
-            links.append(Link(log=True, floor=lowest / _FLOOR_BELOW))
+            links.append(Link(log=True, floor=lowest / zero_below))
     scaled = []
     for link in links:
         values = link.raw(y) if link.log else y
@@ -49,22 +51,16 @@ def _links(rows: Data, choice: str, share: float = 0.5) -> list[Link]:
     return scaled
 
 
-def _spread(rows: Data) -> float:
+def spread_of(rows: Data) -> float:
     return summarise_sample(rows.y, rows.counts).spread or 1.0
 
 
 def for_typical(rows: Data, objective: Any, choice: str) -> Candidates:
-    recipes = [Recipe(objective, link) for link in _links(rows, choice)]
-    return Candidates(recipes, partial(absolute_or_less, spread=_spread(rows)))
+    recipes = [Recipe(objective, link) for link in links_for(rows, choice)]
+    return Candidates(recipes, partial(absolute_or_less, spread=spread_of(rows)))
 
 
-def for_quantile(rows: Data, share: float, choice: str, objective: Any = None) -> Candidates:
-    objective = objective or BuiltIn("quantile", share)
-    recipes = [Recipe(objective, link) for link in _links(rows, choice, share)]
-    return Candidates(recipes, partial(pinball, share=share, spread=_spread(rows)))
-
-
-def for_mean(rows: Data, choice: str, signed: bool) -> Candidates:
+def mean_recipes(rows: Data, choice: str, signed: bool) -> list[Recipe]:
     """`signed` says whether any label that counts is negative, in the sample or not."""
     mean = float(np.average(rows.y, weights=rows.counts))
     spread = float(np.average(np.abs(rows.y - mean), weights=rows.counts)) or 1.0
@@ -72,10 +68,9 @@ def for_mean(rows: Data, choice: str, signed: bool) -> Candidates:
     if choice == "log" and (signed or mean <= 0):
         raise ValueError('link="log" with target="mean" needs good labels that are not negative')
     if signed or mean <= 0 or (choice != "log" and spread < (_LEAST_RATIO - 1) / 4 * mean):
-        return Candidates([plain], partial(squared, spread=spread))
+        return [plain]
     logs = [from_mean(o, mean) for o in (BuiltIn("tweedie", TWEEDIE_POWER), BuiltIn("poisson"))]
-    recipes = {"identity": [plain], "log": logs, "auto": [plain, *logs]}[choice]
-    return Candidates(recipes, partial(deviance, mean=mean, power=TWEEDIE_POWER))
+    return {"identity": [plain], "log": logs, "auto": [plain, *logs]}[choice]
 
 
 def best_of(

@@ -48,6 +48,19 @@ def as_matrix(X: Any) -> Any:
         return matrix
 
 
+def unordered_categories(X: Any) -> list[bool] | None:
+    """Return which columns of a pandas frame are categories; None if `with_codes` cannot serve."""
+    if not hasattr(X, "iloc") or any(getattr(dtype, "ordered", False) for dtype in X.dtypes):
+        return None
+    return [hasattr(dtype, "ordered") for dtype in X.dtypes]
+
+
+def with_codes(X: Any, categorical: list[bool]) -> Array:
+    """Return the frame as an array from which the boosters grow the same trees."""
+    matrix = np.ascontiguousarray(as_matrix(X))
+    return np.where((matrix < 0) & categorical, np.float32(np.nan), matrix)
+
+
 def _is_polars(X: Any) -> bool:
     return hasattr(X, "schema") and hasattr(X, "get_column")
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from boosthuber._estimation.features import as_matrix
 from boosthuber._utilities.arrays import BLOCK, Array, blocks
@@ -70,3 +71,19 @@ def numbered(keys: Array) -> Array:
     is_first = np.zeros(len(keys), bool)
     is_first[firsts] = True
     return (is_first.cumsum() - 1)[firsts][inverse]
+
+
+def names_groups(X: Any, groups: Array) -> bool:
+    """Whether a category, a whole number or one-hot columns among the features tell the group."""
+    _, firsts, groups, sizes = np.unique(groups, True, True, True)
+    matrix, indicated = sparse.csc_matrix(as_matrix(X)), set()
+    for k in range(matrix.shape[1]):
+        stored = slice(*matrix.indptr[k : k + 2])
+        cells, own = matrix.data[stored], groups[matrix.indices[stored]]
+        if len(own) and len(own) == sizes[own[0]] and (own == own[0]).all():
+            indicated.add(own[0])
+        if len(own) >= len(groups) - sizes.max() and (cells == cells.round()).all():
+            column = matrix[:, [k]].toarray()[:, 0]
+            if (column == column[firsts][groups]).all() and len(set(column[firsts])) == len(sizes):
+                return True
+    return len(indicated) >= len(sizes) - 1

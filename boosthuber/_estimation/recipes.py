@@ -9,7 +9,7 @@ from boosthuber._formulas.links import Link
 from boosthuber._utilities.arrays import Array
 
 TWEEDIE_POWER = 1.5  # both boosters' default, midway between counts and amounts
-_HUBER_DELTA = 0.3  # in standard deviations: the best single choice on the gross suite
+HUBER_DELTA = 0.3  # in standard deviations: the best single choice on the gross suite
 _ZERO_SHIFT_QUANTILE = 0.1  # of the positive labels, added to all of them if there are zeros
 
 
@@ -23,6 +23,13 @@ class Recipe(NamedTuple):
     def exponentiates(self) -> bool:
         """Whether the booster applies the log link itself."""
         return isinstance(self.objective, BuiltIn) and self.objective.exponentiates
+
+    def in_words(self) -> str:
+        objective, log = self.objective, self.link is not None and self.link.log
+        if not isinstance(objective, BuiltIn):
+            return f"{objective!r} on {'log y' if log else 'y'}"
+        scale = "" if objective.exponentiates else " on log y" if log else " on y"
+        return f"built-in {objective.loss.capitalize()}{scale}"
 
 
 def from_median(objective: BuiltIn, labels: Array) -> Recipe:
@@ -50,7 +57,7 @@ def built_in_recipes(labels: Array, sd: float, log_sd: float) -> dict[str, Recip
     recipes = {
         "L2": from_median(BuiltIn("l2"), labels),
         "L1": from_median(BuiltIn("l1"), labels),
-        "Huber": from_median(BuiltIn("huber", _HUBER_DELTA * sd), labels),
+        "Huber": from_median(BuiltIn("huber", HUBER_DELTA * sd), labels),
         "default Huber": from_median(BuiltIn("huber"), labels),
         "narrow Huber": from_median(BuiltIn("huber", 0.1 * sd), labels),
         "wide Huber": from_median(BuiltIn("huber", sd), labels),
@@ -59,7 +66,7 @@ def built_in_recipes(labels: Array, sd: float, log_sd: float) -> dict[str, Recip
         recipes |= {
             "L2 on log y": on_log_scale(BuiltIn("l2"), labels),
             "L1 on log y": on_log_scale(BuiltIn("l1"), labels),
-            "Huber on log y": on_log_scale(BuiltIn("huber", _HUBER_DELTA * log_sd), labels),
+            "Huber on log y": on_log_scale(BuiltIn("huber", HUBER_DELTA * log_sd), labels),
             "Tweedie": from_mean(BuiltIn("tweedie", TWEEDIE_POWER), labels.mean()),
             "Poisson": from_mean(BuiltIn("poisson"), labels.mean()),
         }

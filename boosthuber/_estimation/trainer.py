@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boosthuber._boosters.library import BuiltIn, Library, Stopping
+from boosthuber._boosters.library import BuiltIn, Library, Stopping, with_signature
 from boosthuber._boosters.registry import library_named
 from boosthuber._boosters.serving import SingleRun
 from boosthuber._estimation.data import Data
@@ -16,6 +16,7 @@ from boosthuber._estimation.recipes import Recipe
 from boosthuber._formulas.links import Link
 from boosthuber._training.run import Configuration
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.threads import is_small
 from boosthuber.objectives import Objective
 
 
@@ -27,12 +28,37 @@ class Trees(NamedTuple):
     rounds: int
     """How many of its rounds are used."""
     link: Link
+    n_jobs: int | None = None
+    """The threads with which it predicts."""
 
     def predict(self, X: Any) -> Array:
         return self.link.labels(library_named(self.library).predict(self.booster, X, self.rounds))
 
     def export(self) -> Any:
-        return library_named(self.library).export(self.booster, self.rounds, self.link)
+        booster = library_named(self.library).export(self.booster, self.rounds, self.link)
+        return self.holding(booster).booster
+
+    def gains(self) -> Array:
+        """From a copy in raw units, since gains in label units can be beyond float32."""
+        kind = library_named(self.library)
+        return kind.gains(kind.export(self.booster, self.rounds, Link())) * self.link.slope**2
+
+    def holding(self, booster: Any) -> "Trees":
+        library_named(self.library).limit_threads(booster, self.n_jobs)
+        return self._replace(booster=booster)
+
+
+def averaged(models: Sequence[Trees]) -> Trees:
+    """Return one booster with the trees of all. Their mean is on the scale that they share."""
+    first, kind = models[0], library_named(models[0].library)
+    if len(models) == 1:
+        return first
+    shares = [Link(unit=model.link.unit / first.link.unit / len(models)) for model in models]
+    booster = kind.joined(
+        [kind.export(m.booster, m.rounds, share) for m, share in zip(models, shares, strict=True)]
+    )
+    link = first.link._replace(centre=float(np.mean([model.link.centre for model in models])))
+    return first._replace(rounds=kind.rounds_in(booster), link=link).holding(booster)
 
 
 class Trained(NamedTuple):
@@ -73,23 +99,34 @@ class Trainer:
     ) -> Trained:
         """Train at most `rounds`, and keep those up to the best on `validation`."""
         rounds = rounds or self.max_rounds
+        if getattr(recipe.objective, "renews_leaves", False) and data.weights is not None:
+            data = data.take(data.weights > 0)  # LightGBM's percentile reads rows without weight
         if len(data.y) == 1:  # LightGBM's wrapper wants two rows
             data = data.take(np.zeros(2, np.intp))
         if isinstance(recipe.objective, Objective) and not self._can_split(data):
             return self._constant(recipe, data)
+        if recipe.exponentiates and not data.y.any():  # which LightGBM refuses
+            return self._constant(recipe, data)
+        library = self.library
+        small = not library.distributed and is_small(*data.X.shape)
         with self._objective(recipe, data) as objective:
-            wrapper = self.library.configured(objective, rounds, own_start=recipe.link is None)
+            wrapper = library.configured(objective, rounds, recipe.link is None, small)
             booster, scores = self._fit(wrapper, recipe, data, validation, callbacks)
             history = np.reshape(getattr(objective, "history", list)(), (-1, 2))
         if len(scores):
             rounds = int(np.nan_to_num(scores, nan=np.inf).argmin()) + 1
-        trees = Trees(self.library.name, booster, rounds, recipe.link or Link())
-        return Trained(trees, scores, history[:rounds])
+        n_jobs = library.n_jobs or (1 if small else None)
+        rounds = min(rounds, library.rounds_in(booster))  # LightGBM drops trees without a split
+        trees = Trees(library.name, booster, rounds, recipe.link or Link(), n_jobs)
+        return Trained(trees.holding(booster), scores, history[:rounds])
 
     @contextmanager
     def _objective(self, recipe: Recipe, data: Data) -> Iterator[Any]:
         configuration = self._configuration(recipe)
-        yield SingleRun(configuration, self.library.traits) if configuration else recipe.objective
+        traits = self.library.traits
+        yield (
+            with_signature(SingleRun(configuration, traits)) if configuration else recipe.objective
+        )
 
     def _configuration(self, recipe: Recipe) -> Configuration | None:
         """Return what our objective wants from this run, unless it is to run bare."""

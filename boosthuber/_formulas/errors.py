@@ -8,7 +8,7 @@ import numpy as np
 from boosthuber._utilities.arrays import Array
 
 PERCENT = 100
-_LINEAR_WITHIN = 3  # spreads of the labels
+LINEAR_WITHIN = 3  # spreads of the labels
 _LEAST_PREDICTION = 0.01  # of the mean; a sum of trees can be negative, which no deviance takes
 
 
@@ -16,7 +16,7 @@ def robust(r: Array, spread: float) -> Array:
     """Return 100 ln(1 + |r| / (3 spread)): absolute error nearby, next to no slope for far rows."""
     errors = np.abs(r)
     with np.errstate(over="ignore"):
-        errors *= 1 / (_LINEAR_WITHIN * spread)
+        errors *= 1 / (LINEAR_WITHIN * spread)
     errors = np.log1p(errors.clip(0, 1e30, out=errors), out=errors)
     errors *= PERCENT
     return errors

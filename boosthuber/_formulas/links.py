@@ -24,6 +24,8 @@ class Link(NamedTuple):
     unit: float = 1.0
     floor: float = 1e-300
     shift: float = 0.0
+    least: float = -np.inf
+    """No prediction is lower. An exported booster does not know of it."""
 
     def raw(self, labels: Array) -> Array:
         if self.log:
@@ -33,7 +35,9 @@ class Link(NamedTuple):
 
     def labels(self, raw: Array) -> Array:
         values = self.centre + self.unit * raw.astype(np.float64)
-        return np.exp(values.clip(max=_LARGEST_LOG)) - self.shift if self.log else values
+        if self.log:
+            return np.exp(values.clip(max=_LARGEST_LOG)) - self.shift
+        return np.maximum(values, self.least, out=values)
 
     @property
     def slope(self) -> float:

@@ -46,9 +46,9 @@ class Assessment(NamedTuple):
             self.explainer, _measured(self.fit.detector, data, columns), data, columns
         )
 
-    def calibrated(self, outliers: str) -> Detector:
-        """Return the detector with the quantiles of the labels that count."""
-        return self.fit.calibrated(self.pilot, ~set_aside(self.pilot_verdicts.reasons, outliers))
+    def calibrated(self) -> Detector:
+        """Return the detector with the quantiles of the labels that are not flagged."""
+        return self.fit.calibrated(self.pilot, self.pilot_verdicts.reasons == 0)
 
 
 def set_aside(reasons: Any, outliers: str = "auto") -> Any:

@@ -24,7 +24,7 @@ class Category(NamedTuple):
     size: float = 0.0
 
 
-def _column(X: Any, column: int) -> Array:
+def column_of(X: Any, column: int) -> Array:
     cells = as_matrix(take_columns(X, [column]))
     return (cells.toarray() if hasattr(cells, "toarray") else cells)[:, 0]
 
@@ -36,12 +36,12 @@ def _counts(cells: Array, values: Array) -> Array:
 
 def members(X: Any, categories: list[Category]) -> Iterator[Array]:
     """Yield a mask of each category's rows."""
-    column = cache(partial(_column, X))
+    column = cache(partial(column_of, X))
     return (column(category.column) == category.value for category in categories)
 
 
 def _sizes(candidates: dict[int, Array], X: Any) -> Array:
-    return np.concatenate([_counts(_column(X, k), values) for k, values in candidates.items()])
+    return np.concatenate([_counts(column_of(X, k), values) for k, values in candidates.items()])
 
 
 def far_categories(
@@ -58,9 +58,9 @@ def far_categories(
         columns = np.flatnonzero(np.bincount(ours.indices) >= _FEWEST_ROWS)
     candidates, tests = {}, []
     for k in columns.tolist():
-        values, counts = np.unique(_column(ours, k), return_counts=True, equal_nan=False)
+        values, counts = np.unique(column_of(ours, k), return_counts=True, equal_nan=False)
         if (counts >= _FEWEST_ROWS).any():
-            sampled = _column(sample, k)
+            sampled = column_of(sample, k)
             bar = _CHANCE / ours.shape[1] / len(np.unique(sampled))
             # Those that could pass, if the table held no other rows of theirs than the sample's.
             likely = (counts >= _FEWEST_ROWS) & (share**counts < bar)

@@ -1,5 +1,6 @@
 """The fitted outlier detector. It holds every number on which its results depend."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,11 +55,11 @@ class CrossFit(NamedTuple):
         sizes = predict_by_fold(self.size_models, X, folds)
         return Expected(predict_by_fold(self.models, X, folds), self.widening(sizes))
 
-    def averaged(self, X: Any) -> Expected:
-        predictions, sizes = (
-            np.mean([model.predict(X) for model in models], axis=0)
-            for models in (self.models, self.size_models)
-        )
+    def averaged(self, X: Any, predictions: Array) -> Expected:
+        """`predictions` stand in if it has no models of the label."""
+        if self.models:
+            predictions = np.mean([model.predict(X) for model in self.models], axis=0)
+        sizes = np.mean([model.predict(X) for model in self.size_models], axis=0)
         return Expected(predictions, self.widening(sizes) * self.narrowing)
 
 
@@ -69,6 +70,37 @@ class Spike(NamedTuple):
     model: Trees
     least_chance: float = 0.003
     """That a small model of a few thousand rows can tell from none."""
+
+
+class Distribution(NamedTuple):
+    """That of a row's good labels, given what is expected of it."""
+
+    levels: Levels
+    quantiles: Quantiles
+    spike: Spike | None
+
+    def at(
+        self,
+        X: Any,
+        expected: Expected,
+        shares: list[float],
+        recalibrated: Callable[[Any], Any] = np.asarray,
+    ) -> Array:
+        """Return a column of quantiles for each share."""
+
+        def at(share: Array | float) -> Array:
+            return self.quantiles.at(recalibrated(share), self.levels, *expected)
+
+        if self.spike is None:
+            return np.column_stack([at(share) for share in shares])
+        value, tied = self.spike.value, self.spike.model.predict(X).clip(0, 1 - 1e-9)
+        columns = []
+        for share in shares:
+            # The quantile if the value lies above it, and if it lies below; or the value itself.
+            high = np.where(share < 1 - tied, at(share / (1 - tied)), np.inf)
+            low = np.where(share > tied, at((share - tied) / (1 - tied)), -np.inf)
+            columns.append(np.clip(value, low, high))
+        return np.column_stack(columns)
 
 
 class Ruler(NamedTuple):
@@ -209,20 +241,6 @@ class Detector(NamedTuple):
     def score(self, X: Any, labels: Array, weights: Array | None = None) -> Array:
         return self.scores(X, labels, *self.noise(X, self.cross_fit.out_of_fold(X), weights))
 
-    def quantiles_for(self, X: Any, shares: list[float], expected: Expected | None = None) -> Array:
-        """Return the labels' quantiles, a column for each share. New rows get all models."""
-        predictions, widening = expected or self.cross_fit.averaged(X)
-
-        def at(share: Array | float) -> Array:
-            return self.quantiles.at(share, self.levels, predictions, widening)
-
-        if self.spike is None:
-            return np.column_stack([at(share) for share in shares])
-        value, tied = self.spike.value, self.spike.model.predict(X).clip(0, 1 - 1e-9)
-        columns = []
-        for share in shares:
-            # The quantile if the value lies above it, and if it lies below; or the value itself.
-            high = np.where(share < 1 - tied, at(share / (1 - tied)), np.inf)
-            low = np.where(share > tied, at((share - tied) / (1 - tied)), -np.inf)
-            columns.append(np.clip(value, low, high))
-        return np.column_stack(columns)
+    @property
+    def distribution(self) -> Distribution:
+        return Distribution(self.levels, self.quantiles, self.spike)

@@ -52,7 +52,7 @@ class Fit(NamedTuple):
         """Return the detector with the quantiles of these rows of the pilot."""
         kept = kept & (self.detector.spike is None or pilot.rows.y != self.detector.spike.value)
         kept = kept if kept.any() else self.used
-        quantiles = _quantiles(pilot, self.detector.levels, self.expected, kept)
+        quantiles = residual_quantiles(pilot, self.detector.levels, self.expected, kept)
         return self.detector._replace(quantiles=quantiles)
 
 
@@ -74,14 +74,14 @@ def fit_detector(pilot: Pilot, weights: Array | None, link: str, sampled_share: 
     recipe, first = pilot.choose(for_typical(rows.take(used), AutoRobust(), link), used)
     models, predictions = pilot.cross_fit(recipe, first.trees, used)
     levels = Levels.fit(labels[used], predictions[used], rows.counts[used], values.step)
-    cross_fit, expected = _with_size_models(pilot, models, predictions, levels, used)
+    cross_fit, expected = with_size_models(pilot, models, predictions, levels, used)
 
     median, spread = _median_and_spread(labels[used], values.step)
     least = _LEAST_SIZE * _median_and_spread(levels.scale.scaled(labels[used]), 0.0)[1]
     widest = max(_SKEWING_WIDTH, _UNUSUAL_WIDTH * np.median(levels.widths_at(*expected)[used]))
     margin = _ZERO_MARGIN * low_amount(labels[used])
     ruler = Ruler(values.step, least, margin, levels.scale, float(widest))
-    quantiles, limits = _quantiles(pilot, levels, expected, used), Limits(np.inf, np.inf)
+    quantiles, limits = residual_quantiles(pilot, levels, expected, used), Limits(np.inf, np.inf)
     detector = Detector(cross_fit, levels, values, spike, ruler, Weighting(), limits, [], quantiles)
 
     # Spread each label over its grid interval, or the empty space between two would be a gap.
@@ -118,7 +118,7 @@ def _median_and_spread(values: Array, step: float) -> tuple[float, float]:
     return median, spread or abs(median) or 1.0
 
 
-def _with_size_models(
+def with_size_models(
     pilot: Pilot, models: list[Trees], predictions: Array, levels: Levels, used: Array
 ) -> tuple[CrossFit, Expected]:
     """Learn which rows are hard to predict. Faults ignore the features, so such rows are real."""
@@ -150,7 +150,7 @@ def _with_size_models(
 def _narrowing(pilot: Pilot, models: list[Trees], unseen: Array, used: Array) -> float:
     """Averaging the models removes the part of their errors on which they disagree."""
     seen_by_two = used & (pilot.folds.numbers > 1)
-    if not seen_by_two.any():
+    if not (models and seen_by_two.any()):
         return 1.0
     X, labels = pilot.rows.take(seen_by_two)[:2]
     difference = np.median(np.abs(models[0].predict(X) - models[1].predict(X)))
@@ -171,7 +171,7 @@ def _weighting(z: Array, weights: Array) -> Weighting:
     return Weighting(float(power), float(reference), float(light))
 
 
-def _quantiles(pilot: Pilot, levels: Levels, expected: Expected, rows: Array) -> Quantiles:
+def residual_quantiles(pilot: Pilot, levels: Levels, expected: Expected, rows: Array) -> Quantiles:
     labels, z = pilot.rows.y[rows], levels.standardised(pilot.rows.y, *expected)[rows]
     grid = np.unique(labels)
     grid = grid if len(grid) <= min(_MOST_GRADES, len(labels) / 5) else grid[:0]

@@ -1,5 +1,6 @@
 """Where a row's good labels lie: their centre, the size of their noise, and their quantiles."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -116,9 +117,9 @@ class Quantiles(NamedTuple):
     """A row for each knot, and a column for each share."""
     lowest: float
     highest: float
-    """Of the labels. No quantile passes them, which respects a floor or a cap."""
+    """No quantile passes them."""
     grid: Array
-    """If the labels take few values, all of them, and every quantile is one; or else empty."""
+    """If the labels take few values, all of them, to round quantiles to; or else empty."""
 
     @classmethod
     def fit(
@@ -139,13 +140,19 @@ class Quantiles(NamedTuple):
         ends = float(labels.min()), float(labels.max())
         return cls(np.array(knots), shares, np.array(table), *ends, grid)
 
+    def _blended(self, by_knot: Iterable[Array], predictions: Array) -> Array:
+        weights = (np.interp(predictions, self.knots, one) for one in np.eye(len(self.knots)))
+        return np.asarray(sum(w * values for w, values in zip(weights, by_knot, strict=True)))
+
+    def shares_below(self, z: Array, predictions: Array) -> Array:
+        return self._blended((np.interp(z, row, self.shares) for row in self.table), predictions)
+
     def at(
         self, share: Array | float, levels: Levels, predictions: Array, widening: Array
     ) -> Array:
-        z = np.zeros(len(predictions))
-        for row, only_this in zip(self.table, np.eye(len(self.knots)), strict=True):
-            z += np.interp(predictions, self.knots, only_this) * np.interp(share, self.shares, row)
+        z = self._blended((np.interp(share, self.shares, row) for row in self.table), predictions)
         labels = levels.labels_at(z, predictions, widening).clip(self.lowest, self.highest)
-        if not len(self.grid):
+        if not len(grid := self.grid):
             return labels
-        return self.grid[(self.grid[1:] / 2 + self.grid[:-1] / 2).searchsorted(labels)]
+        nearest = grid[(grid[1:] / 2 + grid[:-1] / 2).searchsorted(labels)]
+        return np.where((grid[0] <= labels) & (labels <= grid[-1]), nearest, labels)

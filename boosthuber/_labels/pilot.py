@@ -14,7 +14,7 @@ from boosthuber._formulas.links import Link
 from boosthuber._noise.labels import capped
 from boosthuber._utilities.arrays import LARGEST_LABEL, Array
 
-_RATE, _PATIENCE = 0.2, 10  # these models need not be as fine as the final one
+QUICK_RATE, QUICK_PATIENCE = 0.2, 10  # these models need not be as fine as the final one
 _FEWEST_ROUNDS = 50  # but they must be fair even if the final one is cut short
 _SMALL_RATE, _SMALL_ROUNDS = 0.35, 12  # reach 99% of a leaf's value
 SIGNIFICANT_SUM = 8  # standard deviations of one row, by which a leaf's sum must stand out
@@ -30,14 +30,19 @@ class Pilot(NamedTuple):
     def of(cls, library: Library, max_rounds: int, sample: Data, seed: int) -> "Pilot":
         if not len(sample.y):
             raise ValueError("sample_weight must not be zero for all rows")
-        rate = max(library.learning_rate, _RATE)
+        rate = max(library.learning_rate, QUICK_RATE)
         rounds = max(round(max_rounds * library.learning_rate / rate), _FEWEST_ROUNDS)
+        quick = library.quicker(rate).with_small_categories()
+        return cls.on(Trainer(quick, rounds, QUICK_PATIENCE), sample, seed)
+
+    @classmethod
+    def on(cls, trainer: Trainer, sample: Data, seed: int) -> "Pilot":
         weights = None if sample.weights is None else capped(sample.weights.astype(np.float64))
         rows = sample._replace(
             y=sample.y.clip(-LARGEST_LABEL, LARGEST_LABEL),
             weights=None if weights is None else weights / weights.mean(),
         )
-        return cls(Trainer(library.quicker(rate), rounds, _PATIENCE), rows, make_folds(rows, seed))
+        return cls(trainer, rows, make_folds(rows, seed))
 
     def choose(self, candidates: Candidates, used: Array) -> tuple[Recipe, Trained]:
         """Return the candidate that does best on the first fold, and its model."""

@@ -10,11 +10,22 @@ from boosthuber._boosters.registry import library_named
 from boosthuber._estimation.trainer import Trees
 from boosthuber._formulas.links import Link
 from boosthuber._labels.categories import Category
-from boosthuber._labels.detector import CrossFit, Detector, Limits, Ruler, Spike, Weighting
+from boosthuber._labels.detector import (
+    CrossFit,
+    Detector,
+    Distribution,
+    Limits,
+    Ruler,
+    Spike,
+    Weighting,
+)
 from boosthuber._labels.noise import Levels, Quantiles, Scale
 from boosthuber._labels.values import Values
 from boosthuber._storage.version_1 import FirstJudge, migrated_estimator
 from boosthuber._storage.version_2 import converted
+from boosthuber._targets.coverage import ByCategory
+from boosthuber._targets.intervals import Intervals
+from boosthuber._targets.predictor import Predictor
 from boosthuber._utilities.formats import FORMAT, require_known_format
 
 _RECORDS: dict[str, Any] = {
@@ -31,30 +42,55 @@ _RECORDS: dict[str, Any] = {
     "limits": Limits,
     "category": Category,
     "residual quantiles": Quantiles,
+    "distribution": Distribution,
+    "by category": ByCategory,
+    "intervals": Intervals,
+    "predictor": Predictor,
     "format 1 judge": FirstJudge,
 }
 _TAGS = {kind: tag for tag, kind in _RECORDS.items()}
-_PRIVATE = ("_trees", "_detector")
+_PRIVATE = ("_predictor", "_detector")
 
 
 def to_plain(state: dict[str, Any]) -> dict[str, Any]:
     plain = {**state, "format": FORMAT}
-    if "_trees" in state:
+    if "_predictor" in state:
         plain |= {name: _plain(state[name]) for name in _PRIVATE}
-        plain["booster_"] = library_named(state["_trees"].library).dumps(state["booster_"])
+        dumps = library_named(state["_predictor"].models[0].library).dumps
+        boosters = state["booster_"]
+        plain["booster_"] = (
+            list(map(dumps, boosters)) if type(boosters) is list else dumps(boosters)
+        )
     return plain
 
 
 def from_plain(plain: dict[str, Any]) -> dict[str, Any]:
     require_known_format(plain)
     state = plain if "format" in plain else migrated_estimator(plain, Trees)
-    state = {"outliers": "auto", **state}  # new in format 3
-    if state.pop("format", None) and "_trees" in state:
-        state["_trees"] = _record(state["_trees"])
-        detector = _record(state.pop("_judge" if plain["format"] == 2 else "_detector"))
-        state["_detector"] = converted(detector) if isinstance(detector, dict) else detector
-        state["booster_"] = library_named(state["_trees"].library).loads(plain["booster_"])
+    state = {"outliers": "auto", "n_jobs": None, **state}  # new in format 3
+    version = state.pop("format", 1)
+    if "booster_" not in state:
+        return state
+    if version < 3:
+        trees, judge = state.pop("_trees"), state.pop("_judge" if version == 2 else "_detector")
+        if version == 2:
+            trees, judge = _record(trees), _record(judge)
+        detector = converted(judge) if isinstance(judge, dict) else judge
+        intervals = Intervals.of(detector) if isinstance(detector, Detector) else None
+        state |= {"_predictor": Predictor([trees], None, 0, intervals), "_detector": detector}
+    else:
+        state |= {name: _record(state[name]) for name in _PRIVATE}
+    if version > 1:
+        models, saved = state["_predictor"].models, state["booster_"]
+        if type(saved) is list:
+            state["booster_"] = [_loaded(*pair).booster for pair in zip(models, saved, strict=True)]
+        else:
+            state["booster_"] = _loaded(models[0], saved).booster
     return state
+
+
+def _loaded(trees: Trees, model: bytes) -> Trees:
+    return trees.holding(library_named(trees.library).loads(model))
 
 
 def _plain(value: Any) -> Any:
@@ -73,6 +109,4 @@ def _record(value: Any) -> Any:
         return value
     fields = {name: _record(field) for name, field in value.items()}
     record = _RECORDS.get(fields.pop("record"), dict)(**fields)  # format 2 had others
-    if isinstance(record, Trees):
-        return record._replace(booster=library_named(record.library).loads(record.booster))
-    return record
+    return _loaded(record, record.booster) if isinstance(record, Trees) else record
