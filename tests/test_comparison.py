@@ -87,16 +87,15 @@ def test_python_interface():
 
 
 def test_says_so_when_a_built_in_wins():
-    X = features(1000)
+    X = features(300)
     rng = np.random.default_rng(0)
-    y = truth(X) + rng.uniform(-3, 3, 1000)  # light tails are squared error's ground
+    y = truth(X) + rng.uniform(-3, 3, 300)  # light tails are squared error's ground
     result = boosthuber.compare(
         X,
         y,
         boosters=["lightgbm"],
         objectives=["pseudo_huber"],
         corruptions=[],
-        max_rows=900,
         jobs=1,
     )
     assert "A built-in wins" in result.verdict

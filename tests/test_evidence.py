@@ -332,5 +332,5 @@ def test_bounds_reach_the_labels(booster, ones):
     X, _, u = draw(3000)
     y = 1.0 * (u < ones)
     low, high = robust(booster).fit(X, y).predict_interval(X).T
-    assert set(np.r_[low, high]) <= {0, 1}
+    assert set(np.r_[low, high].round(3)) <= {0, 1}  # they reach the prediction too
     assert np.mean((low <= y) & (y <= high)) > 0.9

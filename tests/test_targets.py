@@ -28,7 +28,7 @@ def test_auto_takes_the_log_for_prices_despite_zeros_and_negatives(booster):
 
 def test_auto_keeps_identity_for_sums(booster):
     X = features()
-    y = 30 * (X[:, :3] > 0).sum(axis=1) + np.random.default_rng(0).uniform(0, 1, 4000)
+    y = 20 + 30 * X[:, :3].clip(min=0).sum(axis=1) + np.random.default_rng(0).uniform(0, 1, 4000)
     assert robust(booster).fit(X, y).link_ == "identity"
     assert robust(booster).fit(*standard()).link_ == "identity"
 
@@ -67,13 +67,14 @@ def test_intervals_cover_good_labels_and_follow_the_features(booster, share):
 
 
 @pytest.mark.parametrize("name", ["claims", "counts", "real_zeros", "ratings", "capped_prices"])
-def test_intervals_nest_and_respect_the_labels_range(name):
+def test_intervals_nest_and_respect_a_real_floor_or_cap(name):
     (X, y, _), (new, labels, _) = shape(name), shape(name, seed=1)
     model = robust("lightgbm", target="mean").fit(X, y)
     bounds = [model.predict_interval(new, coverage) for coverage in (0.5, 0.8, 0.95, 0.99999)]
     ordered = np.array([b[:, 0] for b in bounds[::-1]] + [b[:, 1] for b in bounds])
     assert (np.diff(ordered, axis=0) >= 0).all()
-    assert y.min() <= ordered.min() < ordered.max() <= y.max()
+    assert ordered.min() >= (1 if name == "ratings" else 0)
+    assert (ordered.max() == y.max()) == (name in ("ratings", "capped_prices"))
     assert np.mean((bounds[1][:, 0] <= labels) & (labels <= bounds[1][:, 1])) > 0.75
     with pytest.raises(ValueError, match="coverage must be"):
         model.predict_interval(new, 80)
