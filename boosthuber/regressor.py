@@ -299,7 +299,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             return isinstance(value, Integral) and int(value) > 0
 
         levels = np.atleast_1d(np.asarray(self.target, object)).tolist()
-        quantiles = bool(levels) and all(isinstance(q, Real) and 0 < q < 1 for q in levels)
+        quantiles = bool(levels) and all(isinstance(q, Real) and 0 < float(q) < 1 for q in levels)
         named = isinstance(self.target, str) and self.target in ("typical", "mean")
         allowed = '"typical", "mean", a quantile in (0, 1) or a list of quantiles'
         require("target", named or quantiles, allowed)

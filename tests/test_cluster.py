@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from problems import error, features, standard, truth, wrapper
 from sklearn.metrics import mean_pinball_loss
 
-from boosthuber import AutoRobust, Huber, Quantile, RobustBoostRegressor
+from boosthuber import AutoRobust, Huber, RobustBoostRegressor
 
 distributed = pytest.importorskip("distributed")
 da, dd = map(pytest.importorskip, ("dask.array", "dask.dataframe"))
@@ -76,11 +76,14 @@ def test_bare_objective_in_xgboost(client, objective):
 
 
 def test_quantile_on_sorted_partitions(client, booster):
-    objective, rows, labels = Quantile(0.9), spread(client, X), spread(client, Y)
-    alone = RobustBoostRegressor(wrapper(booster), loss=objective).fit(X, Y).predict(X)
-    model = RobustBoostRegressor(dask_wrapper(booster), loss=objective).fit(rows, labels)
-    assert np.mean(model.predict(X) - alone) == pytest.approx(0, abs=0.05 * alone.std())
-    assert np.abs(model.predict(X) - alone).mean() < 0.15 * alone.std()
+    settings = {"target": 0.9, "outliers": "drop", "max_iter": 150}
+    alone = RobustBoostRegressor(wrapper(booster), **settings).fit(X, Y)
+    model = RobustBoostRegressor(dask_wrapper(booster), **settings)
+    model.fit(spread(client, X), spread(client, Y))
+    new = features(20_000, seed=2)
+    labels = SHIFT + truth(new) + np.random.default_rng(0).normal(0, 0.5, len(new))
+    ours, theirs = (mean_pinball_loss(labels, m.predict(new), alpha=0.9) for m in (model, alone))
+    assert ours < 1.05 * theirs
 
 
 def test_worker_without_training_rows_and_global_metric(client):
@@ -112,11 +115,11 @@ def test_bare_objective_in_lightgbm_points_to_the_estimator(client):
 
 
 def test_estimator_on_arrays(client, booster):
-    alone = RobustBoostRegressor(wrapper(booster)).fit(X, Y)
+    alone = RobustBoostRegressor(wrapper(booster), AutoRobust(), max_iter=100).fit(X, Y)
     rows = spread(client, X)
     trees = dask_wrapper(booster)
     trees.client = client
-    model = RobustBoostRegressor(trees).fit(rows, spread(client, Y))
+    model = RobustBoostRegressor(trees, AutoRobust(), max_iter=100).fit(rows, spread(client, Y))
     assert_as_good(model.predict, alone.predict)
     assert_allclose(model.predict(rows).compute(), model.predict(X))
     assert (model.outliers_.compute() == BAD).mean() > 0.998
@@ -127,7 +130,7 @@ def test_estimator_on_arrays(client, booster):
 def test_estimator_on_frames_with_weights_validation_rows_and_mean(client, booster):
     frame, labels = pd.DataFrame(X, columns=list("abcd")), pd.Series(Y)
     rows = [spread(client, values) for values in (frame, labels, 0 * labels + 2)]
-    model = RobustBoostRegressor(dask_wrapper(booster, n_estimators=100), target="mean")
+    model = RobustBoostRegressor(dask_wrapper(booster, n_estimators=80), target="mean")
     model.fit(*rows, X_val=spread(client, frame[::7]), y_val=spread(client, labels[::7]))
     assert list(model.feature_names_in_) == list("abcd")
     assert_allclose(model.predict(rows[0]).compute(), model.predict(frame))
@@ -145,14 +148,14 @@ def test_log_link_intervals_groups_and_an_empty_partition(client, booster, targe
     y, groups = np.exp(truth(X) / 3 + rng.normal(0, 0.2, len(X))), rng.integers(500, size=len(X))
     dirty = y * np.where(rng.random(len(y)) < 0.03, 100, 1)
     role = "groups" if target == "typical" else "time"
-    alone = RobustBoostRegressor(wrapper(booster), target=target, link="log").fit(
+    alone = RobustBoostRegressor(wrapper(booster), target=target, link="log", max_iter=100).fit(
         X, dirty, **{role: groups}
     )
     rows, labels, shops = (
         da.concatenate([spread(client, v), da.from_array(v[:0])]).rechunk({0: (10_000, 0, 10_000)})
         for v in (X, dirty, groups)
     )
-    model = RobustBoostRegressor(dask_wrapper(booster, n_estimators=100), target=target, link="log")
+    model = RobustBoostRegressor(dask_wrapper(booster), target=target, link="log", max_iter=100)
     model.fit(rows, labels, **{role: shops})
     share = 0.5 if target == "typical" else target
     new = features(20_000, seed=2)

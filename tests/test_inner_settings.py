@@ -23,6 +23,8 @@ VALUES = {
     "verbose": -1,
     "n_jobs": 1,
     "categorical_feature": "4",
+    "monotone_constraints": [0, 1, 0, 0, 0],
+    "linear_tree": True,
 }
 
 

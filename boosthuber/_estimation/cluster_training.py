@@ -20,13 +20,14 @@ from boosthuber._estimation.cluster import parts
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.features import take_rows
 from boosthuber._estimation.recipes import Recipe
-from boosthuber._estimation.trainer import Trainer, Trees, Validation, targets
+from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation, targets
 from boosthuber._formulas.links import Link
 from boosthuber._training.run import Configuration
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.communicator import Communicator
 
 _CHECKPOINTS = 100
+_SHORT_RUN, _WORTH_TRYING = 250, 3  # rounds; it then wastes at most a third of the long one
 
 
 class Exchange:
@@ -123,6 +124,22 @@ def _staged_errors(
 @dataclass(frozen=True)
 class ClusterTrainer(Trainer):
     """Trains all rounds and then finds the best one, since LightGBM's workers cannot stop early."""
+
+    def train(
+        self,
+        recipe: Recipe,
+        data: Data,
+        validation: Validation | None = None,
+        rounds: int | None = None,
+        callbacks: Sequence[Any] = (),
+    ) -> Trained:
+        """Without callbacks, which expect one run, a short run is tried before a long one."""
+        most = rounds or self.max_rounds
+        if validation is not None and not callbacks and most >= _WORTH_TRYING * _SHORT_RUN:
+            short = super().train(recipe, data, validation, _SHORT_RUN)
+            if short.trees.rounds + self.patience <= _SHORT_RUN:
+                return short
+        return super().train(recipe, data, validation, most, callbacks)
 
     @contextmanager
     def _objective(self, recipe: Recipe, data: Data) -> Iterator[Any]:

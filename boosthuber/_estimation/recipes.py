@@ -24,8 +24,12 @@ class Recipe(NamedTuple):
         """Whether the booster applies the log link itself."""
         return isinstance(self.objective, BuiltIn) and self.objective.exponentiates
 
+    @property
+    def is_log(self) -> bool:
+        return self.link is not None and self.link.log
+
     def in_words(self) -> str:
-        objective, log = self.objective, self.link is not None and self.link.log
+        objective, log = self.objective, self.is_log
         if not isinstance(objective, BuiltIn):
             return f"{objective!r} on {'log y' if log else 'y'}"
         scale = "" if objective.exponentiates else " on log y" if log else " on y"

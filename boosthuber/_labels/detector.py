@@ -55,8 +55,8 @@ class CrossFit(NamedTuple):
         sizes = predict_by_fold(self.size_models, X, folds)
         return Expected(predict_by_fold(self.models, X, folds), self.widening(sizes))
 
-    def averaged(self, X: Any, predictions: Array) -> Expected:
-        """`predictions` stand in if it has no models of the label."""
+    def of_new_rows(self, X: Any, predictions: Array) -> Expected:
+        """Average the folds' models. `predictions` stand in if there are none of the label."""
         if self.models:
             predictions = np.mean([model.predict(X) for model in self.models], axis=0)
         sizes = np.mean([model.predict(X) for model in self.size_models], axis=0)

@@ -59,9 +59,12 @@ class Pilot(NamedTuple):
     def small_model(self, rows: Data, penalty: float) -> Trees:
         """A leaf moves by as much as its residuals' sum exceeds `penalty`."""
         unit = float(rows.y.std()) or penalty or 1.0
-        library = self.trainer.library.small(_SMALL_RATE, penalty / unit)
         start = Link(centre=float(np.average(rows.y, weights=rows.weights)), unit=unit)
-        return Trainer(library, _SMALL_ROUNDS, 0).train(Recipe(BuiltIn("l2"), start), rows).trees
+        return self.small_trees(Recipe(BuiltIn("l2"), start), rows, penalty / unit)
+
+    def small_trees(self, recipe: Recipe, rows: Data, penalty: float) -> Trees:
+        library = self.trainer.library.small(_SMALL_RATE, penalty)
+        return Trainer(library, _SMALL_ROUNDS, 0).train(recipe, rows).trees
 
     def small_cross_fit(
         self, values: Array, used: Array, penalty: float

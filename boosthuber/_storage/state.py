@@ -24,6 +24,7 @@ from boosthuber._labels.values import Values
 from boosthuber._storage.version_1 import FirstJudge, migrated_estimator
 from boosthuber._storage.version_2 import converted
 from boosthuber._targets.coverage import ByCategory
+from boosthuber._targets.deciles import Deciles
 from boosthuber._targets.intervals import Intervals
 from boosthuber._targets.predictor import Predictor
 from boosthuber._utilities.formats import FORMAT, require_known_format
@@ -44,6 +45,7 @@ _RECORDS: dict[str, Any] = {
     "residual quantiles": Quantiles,
     "distribution": Distribution,
     "by category": ByCategory,
+    "deciles": Deciles,
     "intervals": Intervals,
     "predictor": Predictor,
     "format 1 judge": FirstJudge,

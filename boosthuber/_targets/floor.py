@@ -15,8 +15,10 @@ def shrinkage(predictions: Array) -> tuple[float, float]:
     return mean, mean / (mean - lowest) if lowest < 0 else 1.0
 
 
-def floored(trees: Trees, predictions: Array) -> Trees:
+def floored(trees: Trees, predictions: Array) -> tuple[Trees, float]:
+    """Also return by how much those predictions move, on average."""
     mean, factor = shrinkage(predictions)
     link = trees.link
     centre, unit = mean + factor * (link.centre - mean), factor * link.unit
-    return trees._replace(link=link._replace(centre=centre, unit=unit, least=0.0))
+    moved = (1 - factor) * float(np.abs(predictions - mean).mean())
+    return trees._replace(link=link._replace(centre=centre, unit=unit, least=0.0)), moved

@@ -6,13 +6,15 @@ import numpy as np
 
 from boosthuber._estimation.data import Data
 from boosthuber._labels.assessment import Assessment
-from boosthuber._labels.detector import CrossFit, Detector, Distribution
+from boosthuber._labels.detector import CrossFit, Detector, Distribution, Expected
 from boosthuber._labels.fitting import residual_quantiles, with_size_models
 from boosthuber._labels.noise import Levels
 from boosthuber._labels.pilot import Pilot
 from boosthuber._targets.coverage import ByCategory, by_category, recalibration
+from boosthuber._targets.deciles import Deciles
 from boosthuber._targets.judged import Judged
-from boosthuber._targets.training import Model, Unseen
+from boosthuber._targets.targets import Unseen
+from boosthuber._targets.training import Model
 from boosthuber._utilities.arrays import Array
 
 _FEWEST_ROWS = 100  # held out, to calibrate on them alone
@@ -21,8 +23,8 @@ _PILED_SHARE, _PILED_ROWS = 0.002, 3  # of the labels at an end, which make it a
 
 
 class Intervals(NamedTuple):
-    cross_fit: CrossFit
-    """Without models of the label, the intervals lie around the final model."""
+    expectation: CrossFit | Deciles
+    """Gives each row's centre and widening, from its features and the final prediction."""
     distribution: Distribution
     categories: list[ByCategory]
     reach: float = np.inf
@@ -35,7 +37,7 @@ class Intervals(NamedTuple):
         return cls(detector.cross_fit, detector.distribution, [])
 
     def bounds(self, X: Any, predictions: Array, coverage: float) -> Array:
-        expected = self.cross_fit.averaged(X, predictions)
+        expected = self.expectation.of_new_rows(X, predictions)
         shares = [(1 - coverage) / 2, (1 + coverage) / 2]
         bounds = self.distribution.at(X, expected, shares, recalibration(X, self.categories))
         centres = expected.predictions[:, None]
@@ -45,30 +47,59 @@ class Intervals(NamedTuple):
         return np.column_stack([low, high])
 
 
+class _Calibration(NamedTuple):
+    """Rows that were held out, and what was expected of them."""
+
+    pilot: Pilot
+    used: Array
+    expected: Expected
+    levels: Levels
+    expectation: CrossFit | Deciles
+
+
 def fit_intervals(found: Assessment, sample: Judged, model: Model, typical: bool) -> Intervals:
     """Build them around the final model, unless the pilot's models are as good."""
-    detector, pilot, expected = found.fit.detector, found.pilot, found.fit.expected
-    cross_fit, levels = detector.cross_fit, detector.levels
-    used = _off_the_spike(detector, pilot.rows) & ~sample.aside
-    used = used if used.any() else found.fit.used
+    detector = found.fit.detector
     if model.unseen and _is_better(model.unseen(False), detector):
-        rows, predictions = model.unseen(True)
-        pilot = Pilot.on(pilot.trainer, rows._replace(time=None, groups=None), seed=0)
-        used, step = _off_the_spike(detector, rows), detector.values.step
-        levels = Levels.fit(rows.y[used], predictions[used], pilot.rows.counts[used], step)
-        cross_fit, expected = with_size_models(pilot, [], predictions, levels, used)
+        calibration = _around_final(found, sample, model, model.unseen(True))
+    else:
+        calibration = _around_pilot(found, sample)
+    pilot, used, expected, levels, expectation = calibration
     labels = sample.data.y[~sample.aside]
-    quantiles = residual_quantiles(pilot, levels, expected, used)._replace(
-        lowest=_floor_of(labels), highest=-_floor_of(-labels)
-    )
+    quantiles = residual_quantiles(pilot, levels, expected, used)
+    quantiles = quantiles._replace(lowest=_floor_of(labels), highest=-_floor_of(-labels))
     shares = quantiles.shares_below(levels.standardised(pilot.rows.y, *expected), expected[0])
-    return Intervals(
-        cross_fit._replace(keys=cross_fit.keys[:0], folds=cross_fit.folds[:0]),
-        Distribution(levels, quantiles, detector.spike),
-        by_category(pilot.rows.take(used).X, shares[used]),
-        float(np.ptp(labels)),
-        typical,
-    )
+    # How a series has drifted of late says little of how it will.
+    lasting = sample.data.time is None
+    categories = by_category(pilot.rows.take(used).X, shares[used]) if lasting else []
+    distribution = Distribution(levels, quantiles, detector.spike)
+    return Intervals(expectation, distribution, categories, float(np.ptp(labels)), typical)
+
+
+def _around_pilot(found: Assessment, sample: Judged) -> _Calibration:
+    detector = found.fit.detector
+    used, models = _off_the_spike(detector, sample.data) & ~sample.aside, detector.cross_fit
+    used = used if used.any() else found.fit.used
+    models = models._replace(keys=models.keys[:0], folds=models.folds[:0])
+    return _Calibration(found.pilot, used, found.fit.expected, detector.levels, models)
+
+
+def _around_final(found: Assessment, sample: Judged, model: Model, unseen: Unseen) -> _Calibration:
+    detector, (rows, predictions) = found.fit.detector, unseen
+    pilot = Pilot.on(found.pilot.trainer, rows._replace(time=None, groups=None), seed=0)
+    used, step = _off_the_spike(detector, rows), detector.values.step
+    levels = Levels.fit(rows.y[used], predictions[used], pilot.rows.counts[used], step)
+    if rows.time is None:
+        sizes, expected = with_size_models(pilot, [], predictions, levels, used)
+        return _Calibration(pilot, used, expected, levels, sizes)
+    # The stopped model lags behind the latest rows, which the final one has learned.
+    scale, unbiased = levels.scale, np.zeros(len(levels.biases))
+    lag = np.median((scale.scaled(rows.y) - scale.scaled(predictions))[used])
+    predictions = scale.unscaled(scale.scaled(predictions) + lag)
+    levels = levels._replace(biases=unbiased)
+    past = found.pilot.rows.take(_off_the_spike(detector, sample.data) & ~sample.aside)
+    deciles = Deciles.fit(found.pilot, past, model.trained.trees.predict(past.X), levels, step)
+    return _Calibration(pilot, used, deciles.of_new_rows(rows.X, predictions), levels, deciles)
 
 
 def _off_the_spike(detector: Detector, rows: Data) -> Array:

@@ -16,8 +16,9 @@ from boosthuber._targets.targets import Candidate, Target
 from boosthuber._utilities.arrays import Array
 
 _ENOUGH_ROWS = 1000  # held out; on the wide suite, more no longer change which tasks are lost
-# So many go on to a second fold, and two to the others, if within this factor of the leader's error.
+# So many go on to a second fold, and two to the rest, if their error is within this of the best.
 _FINALISTS, _WITHIN = 3, 1.1
+_DIP_MARGIN = 0.02  # for a sum that may dip below 0, since only a log link is sure not to
 _CLEARLY = 2  # standard errors
 
 
@@ -49,7 +50,7 @@ class Trial:
 
     @property
     def log(self) -> bool:
-        return bool(self.candidate.recipe.link and self.candidate.recipe.link.log)
+        return self.candidate.recipe.is_log
 
 
 Members = tuple[Trial, ...]
@@ -143,7 +144,10 @@ class Search:
         return self._target.in_label_units(float(score))
 
     def _handicapped(self, members: Members) -> float:
-        return self._error(members) * (1 + LOG_MARGIN * members[0].log)
+        if members[0].log:
+            return self._error(members) * (1 + LOG_MARGIN)
+        may_dip = self._target.reaches_zero or min(map(np.min, members[0].predictions)) < 0
+        return self._error(members) * (1 + _DIP_MARGIN * (may_dip and self._target.never_negative))
 
     def _against_rival(self, members: Members) -> Members:
         if (candidate := self._target.rival(members[0].candidate)) is None:

@@ -13,25 +13,18 @@ from boosthuber._estimation.data import Data
 from boosthuber._estimation.features import unordered_categories, with_codes
 from boosthuber._estimation.splits import Folds, hold_out
 from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation, averaged
+from boosthuber._formulas.links import Link
 from boosthuber._labels.pilot import QUICK_PATIENCE, QUICK_RATE
 from boosthuber._noise.labels import capped
 from boosthuber._targets.floor import floored
 from boosthuber._targets.judged import Judged
 from boosthuber._targets.search import Members, Search, Split, name_of
-from boosthuber._targets.targets import Candidate, Target
-from boosthuber._utilities.arrays import Array
+from boosthuber._targets.targets import Candidate, Target, Unseen
 
 SAMPLE_SIZE = 25_000  # rows that choose among the candidates and fit the detector
 _UNSEEN_ROWS = 100_000  # at most, that calibrate the intervals and the floor
 _MORE_ROUNDS = 1.25  # for all rows than for a fold's three quarters; from 1 to 1.5 all do alike
 _QUICKER_TO_STOP = 5  # the quick trees' patience is this many times shorter than the user's
-
-
-class Unseen(NamedTuple):
-    """Rows that count, predicted by models like the final one that have not seen them."""
-
-    rows: Data
-    predictions: Array
 
 
 class Model(NamedTuple):
@@ -61,14 +54,32 @@ class Training:
         candidates = [c for c in target.candidates() if library.suits(c.recipe.objective)]
         if len(self.sample.data.y) < FEWEST_TO_CHOOSE:
             candidates = candidates[:1]
-        model = self._by_folds(target, candidates) if self._folds_suffice else None
-        model = model or self._by_one_run(target, candidates)
-        trees = self._floored(target, target.calibrated(model.trained.trees))
-        return model._replace(trained=model.trained._replace(trees=trees))
+        model, moved = self._best_of(target, candidates)
+        logs = [candidate for candidate in candidates if candidate.recipe.is_log]
+        least = min((model.errors[candidate.name] for candidate in logs), default=math.inf)
+        # The final model has more rows and rounds than the search's, and may dip further below 0.
+        if moved and math.hypot(model.errors[model.recipe], moved) > least:
+            errors = {k: math.hypot(v, moved) for k, v in model.errors.items()}
+            model = self._best_of(target, logs)[0]
+            model = model._replace(errors=errors | model.errors)
+        return model
 
-    def _floored(self, target: Target, trees: Trees) -> Trees:
+    def _best_of(self, target: Target, candidates: list[Candidate]) -> tuple[Model, float]:
+        """Also return how far the floor has moved its predictions, on average."""
+        fit = self._by_folds if self._folds_suffice else self._by_one_run
+        model = fit(target, candidates)
+        trees, unseen = model.trained.trees, model.unseen
+        # After a held-out period, or with many more rows, the final model has other errors.
+        alike = partial(unseen, False) if unseen and self._folds_show_all else None
+        link = target.calibrated(trees, alike)
+        if unseen:
+            model = model._replace(unseen=partial(_relinked, unseen, trees.link, link))
+        trees, moved = self._floored(target, trees._replace(link=link))
+        return model._replace(trained=model.trained._replace(trees=trees)), moved
+
+    def _floored(self, target: Target, trees: Trees) -> tuple[Trees, float]:
         if trees.link.log or not target.never_negative:
-            return trees
+            return trees, 0.0
         rows = self.table.columns.sample(self.table.data, _UNSEEN_ROWS, self.seed)
         return floored(trees, trees.predict(rows.X))
 
@@ -90,7 +101,8 @@ class Training:
 
     @property
     def _quickening(self) -> float:
-        return max(QUICK_RATE / self.trainer.library.learning_rate, 1.0)
+        library = self.trainer.library
+        return 1.0 if library.drops_trees else max(QUICK_RATE / library.learning_rate, 1.0)
 
     def _splits(self, read: Callable[[Judged], Judged]) -> Iterator[Split]:
         sample = read(self.sample)
@@ -105,7 +117,8 @@ class Training:
 
     def _search(self, target: Target) -> Search:
         library, patience = self.trainer.library, self.trainer.patience
-        library = library.quicker(self._quickening * library.learning_rate)
+        if library.distributed or not library.drops_trees:  # dart suits other losses
+            library = library.quicker(self._quickening * library.learning_rate)
         if not self._sample_is_whole:  # a category that is rare in it is frequent in the table
             library = library.with_small_categories()
         # The boosters would convert a frame for every run, in a third of a small run's time.
@@ -199,7 +212,7 @@ class Training:
 
     def _of_one_run(self, target: Target, trees: Trees, data: Data, every_fold: bool) -> Unseen:
         rows = self.table.columns.sample(data, _UNSEEN_ROWS, self.seed)
-        return Unseen(rows, self._floored(target, trees).predict(rows.X))
+        return Unseen(rows, self._floored(target, trees)[0].predict(rows.X))
 
     def _of_folds(self, search: Search, members: Members, every_fold: bool) -> Unseen:
         found, counted = search.held_out(members, every_fold), self.sample.counted()
@@ -207,3 +220,8 @@ class Training:
         predictions[self.folds.numbers.argsort(kind="stable")[: len(found)]] = found
         rows = np.isfinite(predictions) & (counted.counts > 0)
         return Unseen(counted.take(rows), predictions[rows])
+
+
+def _relinked(unseen: Callable[[bool], Unseen], old: Link, new: Link, every_fold: bool) -> Unseen:
+    rows, predictions = unseen(every_fold)
+    return Unseen(rows, new.labels(old.raw(predictions)))
