@@ -86,10 +86,10 @@ class Library(ABC):
         return self.params.get("n_jobs") or None
 
     def suits(self, objective: Any) -> bool:
-        """Renewed leaves ignore constraints and slopes, and on a cluster are workers' averages."""
+        """Renewed leaves ignore constraints and slopes."""
         if not (isinstance(objective, BuiltIn) and objective.renews_leaves):
             return True
-        return not (self.distributed or self._linear or self._is_set("monotone_constraints"))
+        return not (self._linear or self._is_set("monotone_constraints"))
 
     @property
     def needs_own_scale(self) -> bool:

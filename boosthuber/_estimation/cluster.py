@@ -1,12 +1,14 @@
-"""Rows on a Dask cluster. Only a bounded sample of them ever travels."""
+"""Rows on a Dask cluster. Only a bounded sample of them ever comes to the client."""
 
 from collections.abc import Callable
 from typing import Any
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 from scipy import sparse
 
 from boosthuber._estimation.data import Data, InMemory, read_time
@@ -83,6 +85,36 @@ def _joined(pieces: tuple[Any, ...]) -> Any:
     if isinstance(pieces[0], pd.DataFrame):
         return pd.concat(pieces)
     return sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.concatenate(pieces)
+
+
+def _every_nth(first: int, step: int, *columns: Any) -> Data:
+    part = Data(*columns)
+    return part.take(np.flatnonzero(part.counts)[first::step])
+
+
+def interleaved(data: Data, count: int) -> Data:
+    """Return the rows with weight in that many partitions, each a cross-section of them all."""
+    X, by_part = data.X, _by_part(*data[:3])
+    weights = da.ones_like(data.y) if data.weights is None else data.weights
+    sizes = np.array(dask.compute(*map(dask.delayed(np.count_nonzero), parts(weights))))
+    starts, joined = sizes.cumsum() - sizes, dask.delayed(_joined)
+    columns: list[list[Any]] = [[], [], []]
+    for k in range(min(count, sizes.sum())):
+        rows = len(range(k, sizes.sum(), count))
+        pieces = [
+            dask.delayed(_every_nth)((k - start) % count, count, *part)
+            for start, part in zip(starts, by_part, strict=True)
+        ]
+        for place, whole in enumerate(column for column in data[:3] if column is not None):
+            part = joined([piece[place] for piece in pieces])
+            if isinstance(whole, da.Array):
+                part = da.from_delayed(part, (rows, *whole.shape[1:]), meta=whole)
+            columns[place].append(part)
+    if isinstance(X, da.Array):
+        X = da.concatenate(columns[0])
+    else:
+        X = dd.from_delayed(columns[0], make_meta(X), verify_meta=False)
+    return Data(*dask.persist(X, *(da.concatenate(column) for column in columns[1:] if column)))
 
 
 def _map_part(function: Callable[..., Array], empty: Array, X: Any, *columns: Array) -> Array:

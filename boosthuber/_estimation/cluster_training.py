@@ -16,7 +16,7 @@ from boosthuber._boosters.callers import xgboost_communicator
 from boosthuber._boosters.library import Library
 from boosthuber._boosters.registry import library_named
 from boosthuber._boosters.serving import SingleRun
-from boosthuber._estimation.cluster import parts
+from boosthuber._estimation.cluster import interleaved, parts
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.features import take_rows
 from boosthuber._estimation.recipes import Recipe
@@ -27,6 +27,8 @@ from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.communicator import Communicator
 
 _CHECKPOINTS = 100
+_ROWS_FOR_PERCENTILES = 10_000  # in a partition at least, or a worker's part of a leaf is too small
+_PARTITIONS_PER_WORKER = 4  # so that the scheduler can balance them
 _SHORT_RUN, _WORTH_TRYING = 250, 3  # rounds; it then wastes at most a third of the long one
 
 
@@ -141,14 +143,22 @@ class ClusterTrainer(Trainer):
                 return short
         return super().train(recipe, data, validation, most, callbacks)
 
+    @property
+    def _client(self) -> Any:
+        return self.library.client or default_client()
+
+    def _for_percentiles(self, data: Data) -> Data:
+        """A leaf gets the average of the workers' own percentiles, so their rows must be alike."""
+        most = _PARTITIONS_PER_WORKER * len(self._client.nthreads())
+        return interleaved(data, min(max(len(data.y) // _ROWS_FOR_PERCENTILES, 1), most))
+
     @contextmanager
     def _objective(self, recipe: Recipe, data: Data) -> Iterator[Any]:
         configuration = self._configuration(recipe)
         if configuration is None:
             yield recipe.objective
             return
-        client = self.library.client or default_client()
-        exchange = client.submit(Exchange, len(data.y), actor=True, pure=False).result()
+        exchange = self._client.submit(Exchange, len(data.y), actor=True, pure=False).result()
         try:
             yield _ClusterRun(configuration, self.library, exchange)
         finally:

@@ -99,8 +99,8 @@ class Trainer:
     ) -> Trained:
         """Train at most `rounds`, and keep those up to the best on `validation`."""
         rounds = rounds or self.max_rounds
-        if getattr(recipe.objective, "renews_leaves", False) and data.weights is not None:
-            data = data.take(data.weights > 0)  # LightGBM's percentile reads rows without weight
+        if getattr(recipe.objective, "renews_leaves", False):
+            data = self._for_percentiles(data)
         if len(data.y) == 1:  # LightGBM's wrapper wants two rows
             data = data.take(np.zeros(2, np.intp))
         if isinstance(recipe.objective, Objective) and not self._can_split(data):
@@ -119,6 +119,10 @@ class Trainer:
         rounds = min(rounds, library.rounds_in(booster))  # LightGBM drops trees without a split
         trees = Trees(library.name, booster, rounds, recipe.link or Link(), n_jobs)
         return Trained(trees.holding(booster), scores, history[:rounds])
+
+    def _for_percentiles(self, data: Data) -> Data:
+        """LightGBM's percentile reads rows without weight."""
+        return data if data.weights is None else data.take(data.weights > 0)
 
     @contextmanager
     def _objective(self, recipe: Recipe, data: Data) -> Iterator[Any]:

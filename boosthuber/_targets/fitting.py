@@ -51,6 +51,8 @@ class Fitting:
 
     def fit(self, data: Data, validation: Data | None) -> Fitted:
         typical = self.targets[0] == "typical"
+        # They are read dozens of times, and Dask would compute them anew for each.
+        data = Data(data.X, *(c if c is None else self.columns.keep(c) for c in data[1:]))
         found = assess(
             data,
             self.columns,

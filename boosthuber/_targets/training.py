@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,15 +83,16 @@ class Training:
         rows = self.table.columns.sample(self.table.data, _UNSEEN_ROWS, self.seed)
         return floored(trees, trees.predict(rows.X))
 
-    @property
+    @cached_property
     def _sample_is_whole(self) -> bool:
-        return len(self.sample.data.y) < SAMPLE_SIZE
+        data = self.table.data
+        rows = len(data.y) if data.weights is None else int((data.weights > 0).sum())
+        return rows < SAMPLE_SIZE
 
     @property
     def _folds_show_all(self) -> bool:
         """Whether models of the sample's folds are like the final one, and meet rows like its."""
-        local = not self.trainer.library.distributed
-        return self._sample_is_whole and local and self.table.data.time is None
+        return self._sample_is_whole and self.table.data.time is None
 
     @property
     def _folds_suffice(self) -> bool:
