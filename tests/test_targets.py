@@ -82,7 +82,8 @@ def test_intervals_nest_and_respect_a_real_floor_or_cap(name):
 
 @pytest.mark.parametrize("target", [0.1, 0.9])
 def test_quantile_of_the_good_labels(booster, target):
-    model, (new, labels) = robust(booster, target=target).fit(*prices(share=0.2)), prices(1)
+    model = robust(booster, target=target, outliers="drop").fit(*prices(share=0.2))
+    new, labels = prices(1)
     assert np.mean(labels <= model.predict(new)) == pytest.approx(target, abs=0.035)
     assert_allclose(predictor(model.booster_)(new), model.predict(new), rtol=1e-4, atol=1e-2)
 
