@@ -108,9 +108,9 @@ def audit(
     True
     """
     data = from_arrays(X, y, time=time, group=groups, weight=sample_weight, fewest_rows=FEWEST_ROWS)
-    link = "auto"
+    link, threads = "auto", None
     if isinstance(estimator, RobustBoostRegressor):
-        estimator, link = estimator.estimator, estimator.link
+        estimator, link, threads = estimator.estimator, estimator.link, estimator.n_jobs
     index = X.index if hasattr(X, "iloc") else None
     cautions.warn(leaks := cautions.leaks(data))
-    return Audit(data, examine(data, estimator, link=link), leaks, index)
+    return Audit(data, examine(data, estimator, link=link, threads=threads), leaks, index)

@@ -33,6 +33,8 @@ def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | No
     ax = _axes(ax)
     flagged = np.asarray(model.outlier_score(X, y)) > 0
     predictions = np.asarray(model.predict(X))
+    if predictions.ndim > 1:  # of a list of quantiles, the one nearest to the median
+        predictions = predictions[:, np.abs(np.asarray(model.target) - 0.5).argmin()]
     r = np.asarray(y, np.float64).ravel() - predictions
     many = len(r) > _BITMAP_FROM
     good = f"good ({np.count_nonzero(~flagged):,})"
@@ -73,7 +75,7 @@ def intervals(
         ax.scatter(ranks[rows], labels[rows], 5, colour, label=label, rasterized=many)
     left_out = f" ({np.count_nonzero(wrong):,} left out as wrong)" if wrong.any() else ""
     ax.set(xlabel=f"rows, by the middle of their interval{left_out}", ylabel="label")
-    if model.link_ == "log" and low.min() > 0:
+    if "log" in np.atleast_1d(model.link_) and low.min() > 0:
         ax.set_yscale("log")
     ax.legend()
     return ax

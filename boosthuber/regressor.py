@@ -1,34 +1,27 @@
-"""The estimator's parameters and its steps from labels to a deployable model."""
+"""The scikit-learn estimator."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from boosthuber._boosters.library import Library
 from boosthuber._boosters.registry import library_of
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.features import categories_of, with_categories
-from boosthuber._estimation.trainer import Trainer
 from boosthuber._storage.state import from_plain, to_plain
 from boosthuber._targets.fitting import Fitted, Fitting
+from boosthuber._targets.parameters import PATIENCE, Parameters
 from boosthuber._targets.predictor import Predictor
 from boosthuber._utilities.arrays import Array
-from boosthuber.objectives import OBJECTIVES, DeltaObjective, Huber, Objective, Quantile
-
-_PATIENCE = 50
-_FEWEST_ROWS_TO_STOP = 300
-_ROUNDS_WITH_STOPPING, _ROUNDS_WITHOUT = 1000, 100
-_USUAL_RATE = 0.1  # at a lower one, early stopping may take that many times more rounds
-_STILL_FALLING = 0.99  # the validation error over the last quarter of the rounds
+from boosthuber.objectives import Objective
 
 
 def _default_estimator() -> Any:
@@ -112,7 +105,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         max_iter: int | None = None,
         early_stopping: bool | str = "auto",
         validation_fraction: float = 0.15,
-        n_iter_no_change: int = _PATIENCE,
+        n_iter_no_change: int = PATIENCE,
         tol: float = 0.0,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -167,9 +160,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             callbacks: the booster's own, for the one run that is validated.
             categorical_feature: as for `LGBMRegressor.fit`.
         """
-        self._check_parameters()
-        loss = self._loss()
-        targets = self._targets(loss)
+        parameters = Parameters.of(self)
+        loss = parameters.objective()
+        targets = parameters.targets(loss)
         estimator = _default_estimator() if self.estimator is None else self.estimator
         library = library_of(estimator, categorical_feature)
         if self.n_jobs is not None:
@@ -186,13 +179,13 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if targets == ["typical"]:
             self._warn_if_mostly_zero(data)
 
-        stops = self._stops_early(library, len(data.y), validation is not None)
+        stops = parameters.stops_early(library, len(data.y), validation is not None)
         fitted = Fitting(
-            self._trainer(library, stops),
+            parameters.trainer(library, stops),
             columns,
             loss,
             targets,
-            self._link(loss, library),
+            parameters.link_for(loss, library),
             self.outliers,
             stops,
             self.validation_fraction,
@@ -202,7 +195,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         self._keep(fitted)
         self.do_early_stopping_ = stops
-        for message in fitted.notice, self._cut_short(fitted, library):
+        for message in fitted.notice, parameters.cut_short(fitted, library):
             if message:
                 warnings.warn(message, UserWarning, stacklevel=2)
         return self
@@ -234,6 +227,14 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         width = {} if ranks is None else {"width": len(ranks)}
         columns = _columns_for(_is_dask(X))
         return columns.map_rows(self._predictor.predict, self._features(X), **width)
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R², or for a list of quantiles the mean D² of their pinball losses."""
+        if not np.ndim(self.target):
+            return float(super().score(X, y, sample_weight))
+        columns = zip(np.asarray(self.predict(X)).T, np.asarray(self.target), strict=True)
+        each = partial(d2_pinball_score, y, sample_weight=sample_weight)
+        return float(np.mean([each(column, alpha=level) for column, level in columns]))
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> Any:
         """Return an (n, 2) array within which a good label falls with probability `coverage`."""
@@ -290,60 +291,6 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             ensure_all_finite=False,
         )
 
-    def _check_parameters(self) -> None:
-        def require(name: str, valid: bool, allowed: str) -> None:
-            if not valid:
-                raise ValueError(f"{name} must be {allowed}, got {getattr(self, name)!r}")
-
-        def positive_integer(value: object) -> bool:
-            return isinstance(value, Integral) and int(value) > 0
-
-        levels = np.atleast_1d(np.asarray(self.target, object)).tolist()
-        quantiles = bool(levels) and all(isinstance(q, Real) and 0 < float(q) < 1 for q in levels)
-        named = isinstance(self.target, str) and self.target in ("typical", "mean")
-        allowed = '"typical", "mean", a quantile in (0, 1) or a list of quantiles'
-        require("target", named or quantiles, allowed)
-        whole = isinstance(self.n_jobs, Integral) and self.n_jobs != 0
-        require("n_jobs", self.n_jobs is None or whole, "None or an integer other than 0")
-        require("link", self.link in ("auto", "identity", "log"), '"auto", "identity" or "log"')
-        require("outliers", self.outliers in ("auto", "drop", "keep"), '"auto", "drop" or "keep"')
-        known = isinstance(self.loss, Objective) or self.loss in list(OBJECTIVES)
-        require("loss", known, f"an objective or one of {', '.join(OBJECTIVES)}")
-        require("early_stopping", self.early_stopping in (True, False, "auto"), 'a bool or "auto"')
-        rounds = self.max_iter is None or positive_integer(self.max_iter)
-        require("max_iter", rounds, "None or a positive integer")
-        require("n_iter_no_change", positive_integer(self.n_iter_no_change), "a positive integer")
-        share = self.validation_fraction
-        require("validation_fraction", isinstance(share, Real) and 0 < share < 1, "in (0, 1)")
-        require("tol", isinstance(self.tol, Real) and self.tol >= 0, "a number of at least 0")
-
-    def _loss(self) -> Objective | None:
-        """Return the objective that the user has asked for, if any."""
-        if self.link == "log" and (self.delta or getattr(self.loss, "delta", None)):
-            raise ValueError('delta is in label units, so it needs link="identity" or "auto"')
-        objective = OBJECTIVES[self.loss]() if isinstance(self.loss, str) else self.loss
-        if self.delta is None and self.alpha is None:
-            return None if self.loss == "auto" else objective
-        if self.loss == "auto":
-            objective = Huber()
-        if not isinstance(objective, DeltaObjective):
-            raise ValueError(f"delta and alpha do not apply to {objective!r}, which has no δ")
-        return replace(objective, delta=self.delta, alpha=self.alpha)
-
-    def _targets(self, loss: Objective | None) -> list[str | float]:
-        target = self.target
-        targets: list[str | float] = (
-            [target] if isinstance(target, str) else np.atleast_1d(target).astype(float).tolist()
-        )
-        own: list[str | float] = [float(loss.level) if isinstance(loss, Quantile) else "typical"]
-        if loss is not None and targets not in (["typical"], own):
-            raise ValueError(f"loss={loss!r} contradicts target={target!r}; give one")
-        return targets if loss is None else own
-
-    def _link(self, loss: Objective | None, library: Library) -> str:
-        own_scale = getattr(loss, "delta", None) or library.needs_own_scale
-        return "identity" if own_scale and self.link == "auto" else self.link
-
     def _warn_if_mostly_zero(self, data: Data) -> None:
         zeros = float((data.y == 0).mean())
         if 0.5 < zeros < 1:
@@ -353,35 +300,3 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 UserWarning,
                 stacklevel=3,
             )
-
-    def _stops_early(self, library: Library, rows: int, validated: bool) -> bool:
-        if self.early_stopping == "auto":
-            return not library.drops_trees and (validated or rows >= _FEWEST_ROWS_TO_STOP)
-        if self.early_stopping and library.drops_trees:
-            raise ValueError("early_stopping=True does not work with dart, which revises old trees")
-        return bool(self.early_stopping)
-
-    def _trainer(self, library: Library, stops: bool) -> Trainer:
-        ample = round(_ROUNDS_WITH_STOPPING * max(_USUAL_RATE / library.learning_rate, 1))
-        rounds = self.max_iter or library.rounds or (ample if stops else _ROUNDS_WITHOUT)
-        patience = self.n_iter_no_change
-        if patience == _PATIENCE:
-            patience = library.patience or patience
-        kind = Trainer
-        if library.distributed:
-            from boosthuber._estimation.cluster_training import ClusterTrainer
-
-            kind = ClusterTrainer
-        return kind(library, rounds, patience, self.tol)
-
-    def _cut_short(self, fitted: Fitted, library: Library) -> str | None:
-        limit = self.max_iter or library.rounds
-        for trees, scores, _ in (model.trained for model in fitted.models):
-            reached = len(scores) > 0 and trees.rounds == limit
-            if reached and scores[-1] < _STILL_FALLING * scores[3 * (len(scores) - 1) // 4]:
-                name = "max_iter" if self.max_iter else "n_estimators"
-                return (
-                    f"Training ended at {name}={limit} while the validation error was still "
-                    "falling. Raise it, or the learning rate, for a better model."
-                )
-        return None

@@ -213,6 +213,7 @@ def test_several_quantiles_never_cross(booster):
     assert (by_booster[:, 0] < by_booster[:, 2]).any()
     assert_allclose(np.sort(by_booster), np.sort(predictions), rtol=1e-4)
     assert covered(model, new, labels).mean() == pytest.approx(0.8, abs=0.05)
+    assert model.score(new, labels[::-1]) < 0 < model.score(new, labels) < 1
 
 
 def threads_of(booster):

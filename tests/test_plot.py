@@ -30,6 +30,13 @@ def test_intervals(ax):
     assert_allclose(sorted(ax.collections[1].get_offsets()[:, 1]), sorted(inside))
 
 
+def test_residuals_of_several_quantiles_are_the_medians(ax):
+    X, y = standard(rows=500)
+    model = boosthuber.RobustBoostRegressor(target=[0.9, 0.5], max_iter=10).fit(X, y)
+    drawn = boosthuber.plot.residuals(model, X, y, ax).collections[0].get_offsets()[:, 0]
+    assert_allclose(drawn, model.predict(X)[~model.outliers_, 1])
+
+
 def test_losses(ax):
     assert boosthuber.plot.losses(boosthuber.Huber(delta=2), ax) is ax
     assert (ax.lines[0].get_ydata()[-1], ax.lines[1].get_ydata()[-1]) == (10, 2)

@@ -42,6 +42,7 @@ def saved_again(value):
 
 
 VARIANTS = ["typical", "mean", "tied", "log", "grid", "zeros", "categories", "sampled"]
+VARIANTS_BY_VERSION = {1: VARIANTS[:3], 2: VARIANTS, 3: [*VARIANTS, "quantiles", "timed"]}
 
 
 def spoil_constants(monkeypatch):
@@ -55,7 +56,7 @@ def spoil_constants(monkeypatch):
 
 @pytest.mark.parametrize(
     ("version", "variant"),
-    [(v, name) for v in (1, 2, 3) for name in (VARIANTS if v > 1 else VARIANTS[:3])],
+    [(version, name) for version, names in VARIANTS_BY_VERSION.items() for name in names],
 )
 def test_estimators(version, booster, variant, monkeypatch):
     entry = stored(version)[f"{booster} {variant}"]
@@ -65,7 +66,9 @@ def test_estimators(version, booster, variant, monkeypatch):
     spoil_constants(monkeypatch)
     for model in (entry["model"], saved_again(entry["model"])):
         assert_allclose(model.predict(X), entry["predictions"], rtol=1e-6)
-        assert_allclose(predictor(model.booster_)(X), entry["predictions"], rtol=1e-5, atol=1e-3)
+        boosters = model.booster_ if variant == "quantiles" else [model.booster_]
+        by_booster = np.transpose([predictor(each)(X) for each in boosters]).squeeze()
+        assert_allclose(by_booster, entry["predictions"], rtol=1e-5, atol=1e-3)
         attributes = dict(entry["attributes"])
         if (gains := attributes.pop("feature_importances_", None)) is not None:
             assert_allclose(model.feature_importances_, gains, rtol=1e-5)

@@ -63,7 +63,9 @@ def examine(
     """Judge with `estimator`'s trees, or with LightGBM's."""
     progress = progress or _quiet
     rows = Data(data.X, data.y, data.weights, data.groups, data.time)
-    library = library_of(_default_trees(len(data.y), threads) if estimator is None else estimator)
+    library = library_of(_default_trees(len(data.y)) if estimator is None else estimator)
+    if threads is not None:
+        library.params["n_jobs"] = threads
     if (weighted := np.count_nonzero(rows.counts)) < FEWEST_ROWS:
         raise InputError(f"an audit needs at least {FEWEST_ROWS} rows with weight, got {weighted}")
     library = library.with_categories([feature.kind == "text" for feature in data.features])
@@ -110,10 +112,10 @@ def _given_neighbours(scores: Array, sides: Array, time: Array) -> Array:
     return scores
 
 
-def _default_trees(rows: int, threads: int | None) -> Any:
+def _default_trees(rows: int) -> Any:
     least = int(np.clip(rows // _ROWS_PER_LEAF_ROW, *_LEAF_ROWS))
     return wrapper_class("lightgbm")(
-        n_estimators=_MAX_ROUNDS, min_child_samples=least, force_col_wise=True, n_jobs=threads
+        n_estimators=_MAX_ROUNDS, min_child_samples=least, force_col_wise=True
     )
 
 

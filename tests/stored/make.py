@@ -13,7 +13,7 @@ import boosthuber
 
 KEPT_ROWS = 400
 ATTRIBUTES = ("outliers_", "scale_", "history_", "n_iter_", "validation_score_")
-LATER_ATTRIBUTES = ("link_", "dropped_share_", "feature_importances_")
+LATER_ATTRIBUTES = ("link_", "dropped_share_", "feature_importances_", "recipe_", "candidates_")
 
 
 def tables():
@@ -40,13 +40,15 @@ def tables():
         "zeros": (X[few], (prices * (rng.random(30_000) < X[:, 1]))[few], {"target": "mean"}),
         "categories": (frame, (prices * (1 + (shops == "north")))[few], {"target": 0.9}),
         "sampled": (X, prices, {}),
+        "quantiles": (X[few], prices[few], {"target": [0.9, 0.1]}),
+        "timed": (X[few], prices[few], {}),
     }
 
 
-def entry_for(model, X, y):
+def entry_for(model, X, y, **more):
     """A frame is stored as its columns, since pandas' own pickles do not last."""
     table = pd.DataFrame(X) if isinstance(X, dict) else X
-    model.fit(table, y)
+    model.fit(table, y, **more)
     table, y = table[:KEPT_ROWS], y[:KEPT_ROWS]
     X = {name: values[:KEPT_ROWS] for name, values in X.items()} if isinstance(X, dict) else table
     entry = {"model": model, "X": X, "y": y, "predictions": model.predict(table)}
@@ -74,7 +76,8 @@ def main():
         stored[f"{name} wrapper"] = entry_for(wrapper, *tables()["typical"][:2])
         for variant, (X, y, params) in tables().items():
             model = boosthuber.RobustBoostRegressor(kind(**small, **quiet), **params)
-            stored[f"{name} {variant}"] = entry_for(model, X, y)
+            more = {"time": np.arange(len(y))} if variant == "timed" else {}
+            stored[f"{name} {variant}"] = entry_for(model, X, y, **more)
     stored["unfitted"] = boosthuber.RobustBoostRegressor(loss="huber", delta=3.0)
     joblib.dump(stored, Path(__file__).with_name(f"version_{version}.joblib"), compress=9)
 
