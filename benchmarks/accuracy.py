@@ -37,7 +37,7 @@ def interval_score(bounds: np.ndarray, labels: np.ndarray) -> float:
 def measure_estimator(cell: Cell, booster: str) -> dict[str, float]:
     data, model = prepare(cell), boosthuber.RobustBoostRegressor(trees(booster))
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*typical value is 0")
+        warnings.filterwarnings("ignore", ".*typical value is 0|Training ended")
         model.fit(*data.train[:2], None, *data.dirty_validation[:2])
     figures = {ESTIMATOR: error_on_test(model.predict, data)}
     if (cell.fault, cell.share) in INTERVAL_CELLS.values():

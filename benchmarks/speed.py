@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ import xgboost as xgb
 import boosthuber
 from benchmarks.publishing import machine, markdown, publish
 from benchmarks.speed_problems import PROBLEMS, Floor, by_hand, problem
-from benchmarks.wide.built_ins import BARE_ROUNDS, wrapper
+from benchmarks.wide.built_ins import BARE_ROUNDS, expert, wrapper
 from benchmarks.wide.tasks import all_tasks, prepare
 from boosthuber._boosters.library import BuiltIn
 from boosthuber._boosters.registry import BOOSTER_NAMES, BOOSTERS, library_named, wrapper_class
@@ -163,16 +164,22 @@ def rounds() -> None:
 
 def wide_fits() -> None:
     """Time whole fits through the wrappers, on dirty labels."""
-    ratios = {booster: [] for booster in BOOSTERS}
+    times = {booster: [] for booster in BOOSTERS}
     for split in map(prepare, all_tasks()[::_WIDE_STRIDE]):
-        for booster, own in ratios.items():
-            models = {o: wrapper(booster, o, BARE_ROUNDS) for o in (L1, ALL[0])}
-            times = in_turns(
-                {o: partial(m.fit, split.X, split.dirty) for o, m in models.items()}, 3
-            )
-            own.append(times[ALL[0]] / times[L1])
-    row = ["`AutoRobust()`", *(f"{np.exp(np.log(r).mean()):.2f}" for r in ratios.values())]
-    publish("wide fits", markdown(["A whole fit, over L1's", *BOOSTER_NAMES.values()], [row]))
+        X, y = split.X, split.dirty
+        for booster, own in times.items():
+            models = [wrapper(booster, o, BARE_ROUNDS) for o in (ALL[0], L1)]
+            models.append(boosthuber.RobustBoostRegressor(wrapper(booster)))
+            fits = [partial(model.fit, X, y) for model in models]
+            fits.append(partial(expert, booster, X, y, X[:1]))
+            own.append(list(in_turns(dict(enumerate(fits)), 3).values()))
+
+    def ratios(place: int) -> list[str]:
+        pairs = (np.transpose(own)[place : place + 2] for own in times.values())
+        return [f"{np.exp(np.log(a / b).mean()):.2f} ({a.sum() / b.sum():.2f})" for a, b in pairs]
+
+    rows = [["`AutoRobust()` over L1", *ratios(0)], ["The estimator over the expert", *ratios(2)]]
+    publish("wide fits", markdown(["A whole fit", *BOOSTER_NAMES.values()], rows))
 
 
 def estimator() -> None:
@@ -183,7 +190,7 @@ def estimator() -> None:
             quiet = {"verbose": -1} if booster == "lightgbm" else {}
             make = partial(wrapper_class(booster), n_estimators=100, learning_rate=0.1, **quiet)
             l1 = make(**library_named(booster).objective_params(L1))
-            ours = boosthuber.RobustBoostRegressor(make())
+            ours = boosthuber.RobustBoostRegressor(make(), max_iter=100)
             fits = in_turns({model: partial(model.fit, X, y) for model in (l1, ours)}, turns)
             uses = [
                 l1.predict,
@@ -260,6 +267,7 @@ PARTS = {
 
 
 def main(parts: tuple[str, ...] = tuple(PARTS)) -> None:
+    warnings.simplefilter("ignore", UserWarning)  # about zeros, limits and labels set aside
     for booster in BOOSTERS:  # compile everything before any clock runs
         X, y = problem("Friedman", 250_000)
         for objective in ALL:

@@ -94,29 +94,30 @@ class Measures:
                 figures[f"{name} below {level}"] = float(np.clip(level, *map(np.mean, below)))
         return figures
 
+    def over_expert(self, predictions: np.ndarray, state: str) -> float:
+        return self._ratio(self._mae, predictions, self._theirs(built_ins.expert, state))
+
+    def over_quantiles(self, bounds: np.ndarray) -> float:
+        levels = (BuiltIn("quantile", (1 + side * COVERAGE) / 2) for side in (-1, 1))
+        ends = np.column_stack([self._theirs(built_ins.refitted, "clean", q) for q in levels])
+        score = partial(interval_score, labels=self.split.y_test)
+        return self._ratio(score, bounds, ends, INTERVAL_FLOOR)
+
     def estimator(self, state: str) -> dict[str, float]:
         """The built-in means and quantiles get clean labels, since dirty ones break them."""
         new, y = self.split.X_test, self.split.y_test
         typical, mean, quantile = (self.fitted(state, t) for t in ("typical", "mean", QUANTILE))
         built_in = partial(self._theirs, built_ins.refitted, "clean")
-        ends = [built_in(BuiltIn("quantile", (1 + side * COVERAGE) / 2)) for side in (-1, 1)]
         low, high = typical.predict_interval(new, 0.95).T
         return {
-            "typical": self._ratio(
-                self._mae, typical.predict(new), self._theirs(built_ins.expert, state)
-            ),
+            "typical": self.over_expert(typical.predict(new), state),
             "mean": self._ratio(self._rmse, mean.predict(new), built_in(L2)),
             "quantile": self._ratio(
                 partial(mean_pinball_loss, y, alpha=QUANTILE),
                 quantile.predict(new),
                 built_in(BuiltIn("quantile", QUANTILE)),
             ),
-            "interval": self._ratio(
-                partial(interval_score, labels=y),
-                typical.predict_interval(new, COVERAGE),
-                np.column_stack(ends),
-                INTERVAL_FLOOR,
-            ),
+            "interval": self.over_quantiles(typical.predict_interval(new, COVERAGE)),
             "coverage": np.mean((low <= y) & (y <= high)),
         }
 
