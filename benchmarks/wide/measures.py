@@ -119,7 +119,15 @@ class Measures:
             ),
             "interval": self.over_quantiles(typical.predict_interval(new, COVERAGE)),
             "coverage": np.mean((low <= y) & (y <= high)),
+            "negative": max(map(self._negative_share, (typical, mean, quantile))),
         }
+
+    def _negative_share(self, model: boosthuber.RobustBoostRegressor) -> float:
+        """Of the predictions of `booster_`, which cannot clip them, if no label is negative."""
+        new = self.split.X_test
+        predict = getattr(model.booster_, "inplace_predict", model.booster_.predict)
+        below = predict(new) < 0
+        return float(below.mean()) if self.split.clean.min() >= 0 else np.nan
 
 
 def measure(task: Task, booster: str, sections: list[str]) -> dict[str, object]:

@@ -86,7 +86,11 @@ TABLES: dict[str, tuple[str, dict[str, Figure]]] = {
         | {
             "Clean tasks whose 95% interval covers under 88%": lambda runs: (
                 f"{(runs['clean coverage'] < 0.88).mean():.1%}"
-            )
+            ),
+            "Clean tasks of amounts in which a `booster_` goes below 0 (the most rows)": _both(
+                lambda runs: f"{(runs['clean negative'].dropna() > 0).mean():.1%}",
+                lambda runs: f"{runs['clean negative'].max():.1%}",
+            ),
         },
     ),
 }
