@@ -67,3 +67,13 @@ def test_bare_objective_keeps_up_with_l1(name):
         for o in (boosthuber.AutoRobust(), "l1")
     )
     assert ours.mean() < 1.5 * theirs.mean()
+
+
+@pytest.mark.slow
+def test_flagged_labels_that_the_trees_can_learn_stay_in_place():
+    """With few bins, some schools' sizes are flagged although the features give them away."""
+    found = split("mlmRev/egsingle/size")
+    model = boosthuber.RobustBoostRegressor(target="mean").set_params(estimator__max_bin=63)
+    assert model.fit(found.X, found.clean).outliers_.any()
+    assert "loading" not in model.recipe_
+    assert np.std(model.predict(found.X_test) - found.y_test) < 0.03 * found.y_test.std()

@@ -156,6 +156,8 @@ class Search:
         for _ in self._splits:
             self._run(rival)
         self.errors[candidate.name] = self._error((rival,))
+        if self.errors[candidate.name] < self._error(members):
+            return (rival,)
         plain = [split.held.counted() for split in self._splits]
         (ours, counts), (theirs, _) = (self._row_errors(m, plain) for m in (members, (rival,)))
         gains = (ours - theirs) * counts

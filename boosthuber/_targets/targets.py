@@ -80,7 +80,7 @@ class Target(ABC):
         """The first is taken if there are too few rows to choose."""
 
     def rival(self, leader: Candidate) -> Candidate | None:
-        """Return a candidate that wins only if it is clearly better on the labels as they are."""
+        """Return a last candidate, which also wins if clearly better on the labels as they are."""
         return None
 
     @abstractmethod
