@@ -43,6 +43,8 @@ def wrapper(booster, /, objective=None, **params):
 
 
 def robust(booster, settings=None, **params):
+    """Without settings, the rounds are limited, to be quick."""
+    params = params if settings else {"max_iter": 100, **params}
     return RobustBoostRegressor(wrapper(booster, **(settings or {})), **params)
 
 

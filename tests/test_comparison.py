@@ -60,7 +60,7 @@ def test_python_interface():
     settings = {
         "corruptions": ["sentinel", "features"],
         "shares": [0.2],
-        "repeats": 2,
+        "repeats": 1,
         "drop": ["LEAK"],
     }
     with pytest.warns(UserWarning, match="--time day"):
@@ -100,6 +100,11 @@ def test_says_so_when_a_built_in_wins():
     )
     assert "A built-in wins" in result.verdict
     assert 'LGBMRegressor(objective="' in result.verdict
+
+
+def test_says_so_when_it_samples():
+    settings = {"boosters": "lightgbm", "corruptions": [], "repeats": 1, "jobs": 1}
+    result = boosthuber.compare(*standard(rows=1000), max_rows=200, **settings)
     assert "sample of its 1,000 labelled rows" in str(result)
 
 

@@ -29,8 +29,12 @@ VALUES = {
 
 
 def fitted(settings):
-    inner = lgb.LGBMRegressor(**{"n_estimators": 40, "learning_rate": 0.3, **settings})
-    return robust("lightgbm").set_params(estimator=inner).fit(WITH_SHOPS, Y + 50 * (SHOPS % 2))
+    inner = lgb.LGBMRegressor(**{"n_estimators": 12, "learning_rate": 0.3, **settings})
+    return (
+        robust("lightgbm")
+        .set_params(estimator=inner, max_iter=None)
+        .fit(WITH_SHOPS, Y + 50 * (SHOPS % 2))
+    )
 
 
 @pytest.mark.slow
@@ -63,7 +67,7 @@ def test_refused_by_name(booster, settings, message):
 
 def test_dart_in_capitals_is_not_stopped_early():
     model = fitted({"boosting": "DART"})
-    assert (model.do_early_stopping_, model.n_iter_) == (False, 40)
+    assert (model.do_early_stopping_, model.n_iter_) == (False, 12)
     assert_allclose(model.booster_.predict(WITH_SHOPS), model.predict(WITH_SHOPS))
 
 

@@ -47,7 +47,7 @@ def test_totals_keep_real_money(booster, name):
 @pytest.mark.parametrize("name", ["ratings", "stores", "capped_prices"])
 def test_estimator_is_as_good_as_l1(booster, name):
     (X, y, _), (new, labels, _) = shape(name), shape(name, seed=1)
-    model = RobustBoostRegressor(wrapper(booster)).fit(X, y)
+    model = RobustBoostRegressor(wrapper(booster), max_iter=100).fit(X, y)
     l1 = wrapper(booster, L1[booster]).fit(X, y)
     ours, theirs = (np.abs(m.predict(new) - labels).mean() for m in (model, l1))
     assert ours < 1.05 * theirs
