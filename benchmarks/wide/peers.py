@@ -10,11 +10,11 @@ from joblib import Parallel, delayed
 from mapie.regression import ConformalizedQuantileRegressor
 
 from benchmarks.accuracy import COVERAGE
-from benchmarks.publishing import markdown, publish
+from benchmarks.publishing import publish
 from benchmarks.references import MAX_ROUNDS, PATIENCE
 from benchmarks.wide.built_ins import BARE_ROUNDS, wrapper
 from benchmarks.wide.measures import Measures
-from benchmarks.wide.summaries import ratio_figures
+from benchmarks.wide.summaries import side_by_side
 from benchmarks.wide.tasks import Task, all_tasks, prepare
 from boosthuber._boosters.library import BuiltIn
 
@@ -65,11 +65,7 @@ def main() -> None:
         "interval": "Our 80% interval",
         "MAPIE": "MAPIE's conformalised quantiles",
     }
-    rows = (
-        [title, *(figure(runs) for figure in ratio_figures(title, name).values())]
-        for name, title in titles.items()
-    )
-    publish("peers", markdown(["Mean, tasks above 1.1, worst", "clean", "dirty"], rows))
+    publish("peers", side_by_side(runs, titles))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def _both(first: Figure, second: Figure) -> Figure:
     return lambda runs: f"{first(runs)} ({second(runs)})"
 
 
-def ratio_figures(title: str, name: str) -> dict[str, Figure]:
+def _ratios(title: str, name: str) -> dict[str, Figure]:
     def figure(ratios: pd.Series) -> str:
         mean, behind = np.exp(np.log(ratios).mean()), (ratios > BEHIND).mean()
         return f"{mean:.3f}, {behind:.1%}, {ratios.max():,.{1 if ratios.max() < 100 else 0}f}"
@@ -60,14 +60,14 @@ TABLES: dict[str, tuple[str, dict[str, Figure]]] = {
     ),
     "objectives": (
         _RATIO,
-        ratio_figures("`AutoRobust()`", "AutoRobust()") | ratio_figures("`Huber()`", "Huber()"),
+        _ratios("`AutoRobust()`", "AutoRobust()") | _ratios("`Huber()`", "Huber()"),
     ),
     "quantiles": (
         _RATIO,
         {
             title: figure
             for level in LEVELS
-            for title, figure in ratio_figures(f"`Quantile({level})`", f"Quantile({level})").items()
+            for title, figure in _ratios(f"`Quantile({level})`", f"Quantile({level})").items()
         }
         | {
             f"Test labels below {level}, clean (the built-in's)": _both(
@@ -79,10 +79,10 @@ TABLES: dict[str, tuple[str, dict[str, Figure]]] = {
     ),
     "estimator": (
         _RATIO,
-        ratio_figures("Typical value", "typical")
-        | ratio_figures("Mean", "mean")
-        | ratio_figures("95% quantile", "quantile")
-        | ratio_figures("80% interval", "interval")
+        _ratios("Typical value", "typical")
+        | _ratios("Mean", "mean")
+        | _ratios("95% quantile", "quantile")
+        | _ratios("80% interval", "interval")
         | {
             "Clean tasks whose 95% interval covers under 88%": lambda runs: (
                 f"{(runs['clean coverage'] < 0.88).mean():.1%}"
@@ -104,8 +104,13 @@ def headline(runs: pd.DataFrame) -> str:
         "quantile": "Its 95% quantile, over the built-in's on clean labels",
         "interval": "Its 80% interval, over two built-in quantiles on clean labels",
     }
+    return side_by_side(runs, titles)
+
+
+def side_by_side(runs: pd.DataFrame, titles: dict[str, str]) -> str:
+    """Return a row for each of these measures, clean and dirty."""
     rows = (
-        [title, *(figure(runs) for figure in ratio_figures(title, name).values())]
+        [title, *(figure(runs) for figure in _ratios(title, name).values())]
         for name, title in titles.items()
     )
     return markdown(["Error: mean, tasks above 1.1, worst", "as published", "5% wrong"], rows)

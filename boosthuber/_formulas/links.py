@@ -43,6 +43,3 @@ class Link(NamedTuple):
     def slope(self) -> float:
         """The label units that one raw unit spans at the centre."""
         return self.unit * (float(np.exp(self.centre)) if self.log else 1.0)
-
-
-IDENTITY = Link()
