@@ -24,6 +24,7 @@ _LEAST_RARE = 0.01  # a large table has small real segments too
 _LONE_PULL = 0.25  # so there, many suspects keep no more than this wherever they lie
 _LONE_ROWS = 4500  # as measured up to this size; in larger tables, fewer faults get a leaf
 _FIRST_WEIGHT = 0.1  # of a suspect in the first tree's scales: that tree has gathered faults too
+_LEAST_WEIGHT = 0.25  # later, or a few faults near the prediction set a far real group's scale
 _CODE_WEIGHT = 1e-9  # weights must be positive
 _UNEVEN = 2  # the quarter with the fewest faults may show half as many, by chance or under noise
 _TREND_REACH = 2  # scales, beyond which a row pulls no harder on the trend
@@ -69,7 +70,7 @@ class NoiseTracker:
             if now.lone_leaves:
                 lone = _LONE_PULL * max(probe.rows / _LONE_ROWS, 1)
                 self.pull = min(self.pull, max(_pull(share, _FULL_PULL_UP_TO), lone))
-        lost = 1 - (self.pull if now.progress else _FIRST_WEIGHT)
+        lost = 1 - (max(self.pull, _LEAST_WEIGHT) if now.progress else _FIRST_WEIGHT)
         self._weights = (probe.counts - lost * suspects) * self._uncoded
 
     def centred(self, r: Array, predictions: Array, scales: Array) -> Array:
