@@ -12,6 +12,7 @@ import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -163,23 +164,23 @@ def rounds() -> None:
 
 
 def wide_fits() -> None:
-    """Time whole fits through the wrappers, on dirty labels."""
-    times = {booster: [] for booster in BOOSTERS}
-    for split in map(prepare, all_tasks()[::_WIDE_STRIDE]):
-        X, y = split.X, split.dirty
-        for booster, own in times.items():
+    """Time whole fits through the wrappers. On dirty labels, the expert's L2 stops at once."""
+    splits, columns = list(map(prepare, all_tasks()[::_WIDE_STRIDE])), {}
+    for booster, state in product(BOOSTERS, ("clean", "dirty")):
+        times = []
+        for split in splits:
+            X, y = split.X, getattr(split, state)
             models = [wrapper(booster, o, BARE_ROUNDS) for o in (ALL[0], L1)]
             models.append(boosthuber.RobustBoostRegressor(wrapper(booster)))
             fits = [partial(model.fit, X, y) for model in models]
-            fits.append(partial(expert, booster, X, y, X[:1]))
-            own.append(list(in_turns(dict(enumerate(fits)), 3).values()))
-
-    def ratios(place: int) -> list[str]:
-        pairs = (np.transpose(own)[place : place + 2] for own in times.values())
-        return [f"{np.exp(np.log(a / b).mean()):.2f} ({a.sum() / b.sum():.2f})" for a, b in pairs]
-
-    rows = [["`AutoRobust()` over L1", *ratios(0)], ["The estimator over the expert", *ratios(2)]]
-    publish("wide fits", markdown(["A whole fit", *BOOSTER_NAMES.values()], rows))
+            times.append(list(map(seconds, [*fits, partial(expert, booster, X, y, X[:1])])))
+        columns[f"{BOOSTER_NAMES[booster]}, {state}"] = [
+            f"{np.exp(np.log(ours / theirs).mean()):.1f} ({ours.sum() / theirs.sum():.1f})"
+            for ours, theirs in np.transpose(times).reshape(2, 2, -1)
+        ]
+    names = ["`AutoRobust()` over L1", "The estimator over the expert"]
+    rows = zip(names, *columns.values(), strict=True)
+    publish("wide fits", markdown(["A whole fit", *columns], rows))
 
 
 def estimator() -> None:
