@@ -38,11 +38,14 @@ class RowScales:
         counts, squares = self._probe.counts, np.square(self.sampled, dtype=np.float64)
         return _QUIETEST * math.sqrt((counts * squares).sum() / counts.sum())
 
-    def follow_residuals(self, leaves: Leaves, r: Array, weights: Array, floor: float) -> None:
-        """Follow each leaf's median absolute residual."""
+    def follow_residuals(
+        self, leaves: Leaves, r: Array, weights: Array, floor: float, in_leaves: Array | None = None
+    ) -> None:
+        """Follow each leaf's median absolute residual, for which `in_leaves` may be the weights."""
         sizes = np.abs(r)
         self.typical = max(leaves.overall(sizes, weights), floor)
-        self.follow(leaves, leaves.quantiles(sizes, weights), self.typical, floor)
+        by_leaf = leaves.quantiles(sizes, weights if in_leaves is None else in_leaves)
+        self.follow(leaves, by_leaf, self.typical, floor)
 
     def follow(self, leaves: Leaves, by_leaf: Array, usual: float, floor: float) -> None:
         """Move half the way to the leaf's value, on a log scale. A small leaf can only lower it.

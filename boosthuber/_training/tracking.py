@@ -24,7 +24,7 @@ _LEAST_RARE = 0.01  # a large table has small real segments too
 _LONE_PULL = 0.25  # so there, many suspects keep no more than this wherever they lie
 _LONE_ROWS = 4500  # as measured up to this size; in larger tables, fewer faults get a leaf
 _FIRST_WEIGHT = 0.1  # of a suspect in the first tree's scales: that tree has gathered faults too
-_LEAST_WEIGHT = 0.25  # later, or a few faults near the prediction set a far real group's scale
+_LEAST_WEIGHT = 0.25  # in a later leaf, or a few near faults would set a far real group's scale
 _CODE_WEIGHT = 1e-9  # weights must be positive
 _UNEVEN = 2  # the quarter with the fewest faults may show half as many, by chance or under noise
 _TREND_REACH = 2  # scales, beyond which a row pulls no harder on the trend
@@ -48,14 +48,14 @@ class NoiseTracker:
         self.model = Contamination(probe.labels, probe.counts, probe.shape, summary)
         # Codes set no scale, even where trees have gathered a majority of them.
         self._uncoded = np.where(among(probe.labels, probe.shape.codes), _CODE_WEIGHT, 1.0)
-        self._weights = probe.counts * self._uncoded
+        self._weights = self._in_leaves = probe.counts * self._uncoded
         self.bad_share, self.pull = 0.0, 1.0
         """What a suspect counts for, against a good row."""
 
     def update(self, now: Round, leaves: Leaves) -> None:
         probe, r = self._probe, self._probe.residuals
         floor = collapse_floor(self._summary, now.progress)
-        self.scales.follow_residuals(leaves, r, self._weights, floor)
+        self.scales.follow_residuals(leaves, r, self._weights, floor, self._in_leaves)
         scales = self.scales.sampled
         self._trend = _trend(r, probe.latest, scales, self._weights, float(_TREND_REACH))
         suspects = (
@@ -70,8 +70,10 @@ class NoiseTracker:
             if now.lone_leaves:
                 lone = _LONE_PULL * max(probe.rows / _LONE_ROWS, 1)
                 self.pull = min(self.pull, max(_pull(share, _FULL_PULL_UP_TO), lone))
-        lost = 1 - (max(self.pull, _LEAST_WEIGHT) if now.progress else _FIRST_WEIGHT)
-        self._weights = (probe.counts - lost * suspects) * self._uncoded
+        kept = (self.pull, max(self.pull, _LEAST_WEIGHT)) if now.progress else (_FIRST_WEIGHT,) * 2
+        self._weights, self._in_leaves = (
+            (probe.counts - (1 - weight) * suspects) * self._uncoded for weight in kept
+        )
 
     def centred(self, r: Array, predictions: Array, scales: Array) -> Array:
         """Return the residuals less their trend.
