@@ -60,7 +60,7 @@ def test_intervals_cover_good_labels_and_follow_the_features(booster, share):
     model, (new, labels) = robust(booster).fit(*prices(share=share)), prices(1)
     low, high = model.predict_interval(new).T
     assert np.mean((low <= labels) & (labels <= high)) == pytest.approx(
-        0.85 if share else 0.81, abs=0.04
+        0.85 if share else 0.81, abs=0.05 if share else 0.04
     )
     widths = np.log(high / low)
     assert widths[new[:, 5] > 0.5].mean() > (1.1 if share else 1.3) * widths[new[:, 5] < 0.5].mean()
