@@ -25,7 +25,9 @@ def failed_checks(estimator):
 
 @pytest.mark.slow
 def test_fails_no_scikit_learn_check_that_the_booster_passes(booster):
-    ours = RobustBoostRegressor() if booster == "lightgbm" else robust(booster, max_iter=20)
+    ours = (
+        RobustBoostRegressor(max_iter=20) if booster == "lightgbm" else robust(booster, max_iter=20)
+    )
     ours, theirs = map(failed_checks, (ours, wrapper(booster, n_estimators=20)))
     assert {name: problem for name, problem in ours.items() if name not in theirs} == {}
 
