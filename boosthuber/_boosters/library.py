@@ -86,10 +86,11 @@ class Library(ABC):
         return self.params.get("n_jobs") or None
 
     def suits(self, objective: Any) -> bool:
-        """Renewed leaves ignore constraints and slopes."""
+        """Renewed leaves ignore constraints and slopes, and XGBoost 3.1 refuses them a forest."""
         if not (isinstance(objective, BuiltIn) and objective.renews_leaves):
             return True
-        return not (self._linear or self._is_set("monotone_constraints"))
+        forest = (self.params.get("num_parallel_tree") or 1) > 1
+        return not (forest or self._linear or self._is_set("monotone_constraints"))
 
     @property
     def needs_own_scale(self) -> bool:
