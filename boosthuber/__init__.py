@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from boosthuber.auditing import Audit, audit
     from boosthuber.comparing import Comparison, compare
     from boosthuber.regressor import RobustBoostRegressor
+    from boosthuber.tables import TableRegressor
 
 __version__ = "0.2.0"
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "Quantile",
     "RobustBoostRegressor",
     "SmoothL1",
+    "TableRegressor",
     "Tukey",
     "audit",
     "compare",
@@ -50,6 +52,7 @@ _LAZY = {
     "Comparison": "boosthuber.comparing",
     "compare": "boosthuber.comparing",
     "RobustBoostRegressor": "boosthuber.regressor",
+    "TableRegressor": "boosthuber.tables",
 }
 
 

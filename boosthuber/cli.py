@@ -13,10 +13,11 @@ from typing import Any, NoReturn
 
 from boosthuber import __version__
 from boosthuber._boosters.registry import installed_boosters
+from boosthuber._columns.spelling import Spelling
 from boosthuber._comparison.corruptions import KINDS
 from boosthuber._comparison.options import Options, check_seed
-from boosthuber._files.spelling import Spelling
-from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, Dataset, InputError, examples
+from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, Dataset, examples
+from boosthuber._utilities.messages import InputError
 from boosthuber.objectives import OBJECTIVES
 
 # The examples are small, so there is time for every objective, but one screen has

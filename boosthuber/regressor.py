@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from boosthuber._boosters.registry import library_of
+from boosthuber._columns.selection import Selection, as_table, values_of
 from boosthuber._estimation.data import Data, InMemory
-from boosthuber._estimation.features import categories_of, with_categories
+from boosthuber._estimation.inputs import features, is_dask
 from boosthuber._storage.state import from_plain, to_plain
 from boosthuber._targets.fitting import Fitted, Fitting
 from boosthuber._targets.parameters import PATIENCE, Parameters
@@ -30,8 +31,8 @@ def _default_estimator() -> Any:
     return LGBMRegressor()
 
 
-def _is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
+def _weights(X: Any, sample_weight: Any) -> Any:
+    return values_of(as_table(X), {"weight": sample_weight})["weight"]
 
 
 def _columns_for(distributed: bool) -> InMemory:
@@ -154,6 +155,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Fit, stopping early on `X_val` and `y_val` if given. Their labels may be dirty too.
 
+        `sample_weight`, `groups` and `time` hold a value for each row, or name a column of `X`.
+        The time stays a feature; the other two do not, and later tables need not have them.
+
         Args:
             groups: rows with the same value stay in one fold, unless a feature names the group.
             time: numbers or dates. The latest rows validate, and labels are judged in blocks.
@@ -167,15 +171,19 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         library = library_of(estimator, categorical_feature)
         if self.n_jobs is not None:
             library.params["n_jobs"] = self.n_jobs
-        if _is_dask(X) and not library.distributed:
+        if is_dask(X) and not library.distributed:
             raise ValueError("Dask input needs estimator=DaskLGBMRegressor or DaskXGBRegressor")
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together")
         columns = _columns_for(library.distributed)
-        data = columns.read(self._features(X, reset=True), y, sample_weight, groups, time)
+        X, given = as_table(X), {"sample_weight": sample_weight, "groups": groups, "time": time}
+        self._selection = Selection.of(X, given)
+        encoded = features(self, X, library.refused_in_names)
+        data = columns.read(encoded, y, *values_of(X, given).values())
         validation = None
         if X_val is not None:
-            validation = columns.read(self._features(X_val), y_val, sample_weight_val, name="y_val")
+            weights = _weights(X_val, sample_weight_val)
+            validation = columns.read(features(self, X_val), y_val, weights, name="y_val")
         if targets == ["typical"]:
             self._warn_if_mostly_zero(data)
 
@@ -225,11 +233,12 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         ranks = self._predictor.ranks
         width = {} if ranks is None else {"width": len(ranks)}
-        columns = _columns_for(_is_dask(X))
-        return columns.map_rows(self._predictor.predict, self._features(X), **width)
+        columns = _columns_for(is_dask(X))
+        return columns.map_rows(self._predictor.predict, features(self, X), **width)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R², or for a list of quantiles the mean D² of their pinball losses."""
+        sample_weight = _weights(X, sample_weight)
         if not np.ndim(self.target):
             return float(super().score(X, y, sample_weight))
         columns = zip(np.asarray(self.predict(X)).T, np.asarray(self.target), strict=True)
@@ -244,7 +253,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self._predictor.intervals is None:
             raise ValueError("this model was saved by boosthuber 0.1; fit it again for intervals")
         bounds = partial(self._predictor.bounds, coverage=coverage)
-        return _columns_for(_is_dask(X)).map_rows(bounds, self._features(X), width=2)
+        return _columns_for(is_dask(X)).map_rows(bounds, features(self, X), width=2)
 
     def outlier_score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
         """Return a score that grows with each label's distance. Above 0, it is probably wrong.
@@ -252,10 +261,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         If the weights told the noise in `fit`, rows without one are judged as light rows.
         """
         check_is_fitted(self)
-        columns = _columns_for(_is_dask(X))
-        return columns.map_rows(
-            self._detector.score, *columns.read(self._features(X), y, sample_weight)[:3]
-        )
+        columns = _columns_for(is_dask(X))
+        data = columns.read(features(self, X), y, _weights(X, sample_weight))
+        return columns.map_rows(self._detector.score, *data[:3])
 
     @property
     def feature_importances_(self) -> Array:
@@ -267,29 +275,6 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(from_plain(state))
-
-    def _features(self, X: Any, reset: bool = False) -> Any:
-        """Check the columns and note their names. Frames keep their column types."""
-        if reset:
-            self._categories = {} if _is_dask(X) else categories_of(X)
-        if _is_dask(X):
-            from boosthuber._estimation.cluster import without_rows
-
-            validate_data(self, without_rows(X), reset=reset, skip_check_array=True)
-            return X
-        if hasattr(X, "columns"):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            if not all(X.shape):
-                raise ValueError(f"X must have at least one row and column, got shape {X.shape}")
-            return with_categories(X, self._categories)
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            accept_sparse=["csr", "csc"],
-            dtype=[np.float64, np.float32],
-            ensure_all_finite=False,
-        )
 
     def _warn_if_mostly_zero(self, data: Data) -> None:
         zeros = float((data.y == 0).mean())

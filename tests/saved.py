@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from boosthuber._files.spelling import Spelling
+from boosthuber._columns.spelling import Spelling
 
 files = pytest.importorskip("boosthuber._files.reading", exc_type=ImportError)
 
@@ -34,6 +34,12 @@ def read(folder, content, name="t[1].csv", target="price", spelling=None, **opti
 
 def as_csv(frame=FRAME, **options):
     return frame.to_csv(index=False, **options)
+
+
+def as_parquet(frame):
+    import duckdb
+
+    return lambda path: duckdb.from_df(frame).to_parquet(str(path))
 
 
 def feature(data, name):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved import FRAME, ROWS, as_csv, feature, read
 
 from boosthuber import cli
-from boosthuber._tables.datasets import InputError
+from boosthuber._utilities.messages import InputError
 
 NAN = np.nan
 
@@ -45,7 +45,7 @@ NUMBERS = [
     {"12%": 12, "7.5 %": 7.5},
     {"€1.5M": 1.5e6, "€565K": 565e3, "€0": 0},
     {"5.5 Lakh": 5.5e5, "1.2 Crore": 1.2e7},
-    {"14:30": 52200, "2:30:05 PM": 52205, "12:10 am": 600, "36:00:00": 129600},
+    {"14:30": 52200, "2:30:05 PM": 52205, "12:10 am": 600, "9:32 a.m.": 34320, "36:00:00": 129600},
 ]
 
 
@@ -90,6 +90,7 @@ def test_missing_takes_numbers_and_quotes(tmp_path):
     [
         ["1_12", "11_2"],
         ["1_12", "112", "5"],
+        ["0", "1", "2", "a", "b"],
         ["5 kg", "5 lb"],
         ["$5", "£5"],
         ["2010-11", "2012-13"],
@@ -115,6 +116,8 @@ DATES = {
     "Tue, December 31st, 2019": "2019-12-31",
     "Sept 2019": "2019-09-01",
     "2019-12": "2019-12-01",
+    "2019 Q3": "2019-07-01",
+    "2019-12-31T14": "2019-12-31 14:00",
     "2019/1/2": "2019-01-02",
     "2019-12-31T14:30:00Z": "2019-12-31 14:30",
     "2019-12-31 14:30:00.5-05:30": "2019-12-31 20:00:00.500000",

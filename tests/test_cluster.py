@@ -175,3 +175,21 @@ def test_bad_input_on_a_cluster(client):
         RobustBoostRegressor(dask_wrapper("lightgbm")).fit(spread(client, X), spread(client, y))
     with pytest.raises(ValueError, match="Dask input needs"):
         RobustBoostRegressor().fit(spread(client, X), spread(client, Y))
+
+
+def test_text_dates_and_names_on_dask(client, booster):
+    rng = np.random.default_rng(0)
+    shops, days = np.repeat(["a", "B", "b", "c"], 500), rng.integers(300, size=2000)
+    frame = pd.DataFrame(
+        {
+            "shop": shops,
+            "day": (pd.Timestamp("2024") + pd.to_timedelta(days, "D")).strftime("%d.%m.%Y"),
+            "size": [f"{size} kg" for size in rng.integers(9, size=2000)],
+            "w": 1.0,
+        }
+    )
+    y = 30 * (shops == "c") + days / 10 + rng.normal(size=2000)
+    model = RobustBoostRegressor(dask_wrapper(booster), "huber", max_iter=40)
+    model.fit(spread(client, frame), spread(client, y), sample_weight="w")
+    assert np.abs(model.predict(frame) - y).mean() < 1.5
+    assert_allclose(model.predict(spread(client, frame)).compute(), model.predict(frame))

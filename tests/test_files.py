@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from saved import CLEAN, FRAME, HEADER, LINES, ROWS, as_csv, assert_clean, feature, read
+from saved import CLEAN, FRAME, HEADER, LINES, ROWS, as_csv, as_parquet, assert_clean, feature, read
 
-from boosthuber._tables.datasets import InputError, RowCounts
+from boosthuber._tables.datasets import RowCounts
+from boosthuber._utilities.messages import InputError
 
 BODY = "".join(LINES)
 
@@ -43,6 +44,7 @@ VARIANTS = {
     "both line endings": CLEAN.replace("\n", "\r\n", 40),
     "separators after the rows alone": HEADER + BODY.replace("\n", ",\n"),
     "spaces after separators": as_csv(quoting=1).replace('","', '", "'),
+    "two spaces after separators": as_csv(quoting=1).replace('","', '",  "'),
     "details that name the target": "Report,price\nMade,today\n\n" + CLEAN,
     "a title with a quote": '5" tiles\n' + CLEAN,
     "units under the header": HEADER + ",,m²,EUR\n" + BODY,
@@ -81,17 +83,45 @@ def test_xlsx(tmp_path, start):
     assert "Read only the sheet 's', one of 3." in data.notes
 
 
-def as_parquet(frame):
-    import duckdb
-
-    return lambda path: duckdb.from_df(frame).to_parquet(str(path))
-
-
 @pytest.mark.parametrize("name", ["day", "v", "place", "cell", "c1", 'it\'s "x"); --'])
 def test_any_column_name_will_do(tmp_path, name):
     frame = FRAME.rename(columns={"day": name})
     assert_clean(read(tmp_path, as_parquet(frame), "t.parquet"))
     assert_clean(read(tmp_path, as_csv(frame, date_format="%d/%m/%Y")))
+
+
+def test_parquet_names_keep_their_case_and_the_index_is_left_out(tmp_path):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"Y": FRAME["area"], "s": [{"y": 1}] * ROWS, "y": FRAME["price"]})
+    data = read(tmp_path, frame.sample(frac=1).to_parquet, "t.parquet", target="y")
+    assert [found.name for found in data.features] == ["Y", "s"]
+    assert_array_equal(np.sort(data.y), np.sort(FRAME["price"]))
+
+
+def test_xlsx_with_a_hidden_sheet_merged_cells_and_a_late_table(tmp_path):
+    pytest.importorskip("openpyxl")
+    frame = FRAME.assign(shop=np.repeat(["b", "a", "c"], 50))
+
+    def write(path):
+        with pd.ExcelWriter(path, engine="openpyxl") as writer:
+            frame.assign(price=1 - frame["price"]).to_excel(writer, sheet_name="old", index=False)
+            frame.to_excel(writer, sheet_name="new", index=False, startrow=119, startcol=2)
+            writer.book.active, writer.sheets["old"].sheet_state = 1, "hidden"
+            for top in (121, 171, 221):
+                writer.sheets["new"].merge_cells(f"D{top}:D{top + 49}")
+
+    data = read(tmp_path, write, "t.xlsx")
+    assert_array_equal(data.y, frame["price"])
+    assert_array_equal(feature(data, "shop")[1], np.repeat([1, 0, 2], 50))
+
+
+@pytest.mark.parametrize(("bound", "end"), [(">2400", "largest"), ("< 0.5", "smallest")])
+def test_bounds_among_the_labels_get_a_warning(tmp_path, bound, end):
+    prices = [bound] * 9 + FRAME["price"][9:].tolist()
+    (warning,) = read(tmp_path, as_csv(FRAME.assign(price=prices))).warnings
+    assert warning.startswith(f"The {end} labels were lost")
+    assert f"9 bounds such as {bound!r}" in warning
+    assert read(tmp_path, CLEAN).warnings == []
 
 
 def test_a_hash_starts_no_comment(tmp_path):
@@ -189,7 +219,7 @@ def test_roles(tmp_path):
     assert [found.name for found in data.features] == ["day", "area"]
     assert_array_equal(data.time, feature(data, "day")[1])
     assert data.time_text(data.time[1]) == "2024-01-02"
-    assert_array_equal(data.groups, pd.Categorical(FRAME["shop"]).codes)
+    assert_array_equal(pd.factorize(data.groups)[0], pd.factorize(FRAME["shop"])[0])
     assert_array_equal(data.weights, range(ROWS))
 
 

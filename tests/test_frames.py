@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from boosthuber._tables.datasets import InputError, RowCounts
+from boosthuber._tables.datasets import RowCounts
 from boosthuber._tables.frames import from_arrays
+from boosthuber._utilities.messages import InputError
 
 ROWS = 120
 Y = np.arange(ROWS, dtype=float)
@@ -24,7 +25,7 @@ def test_roles_by_name(library):
     assert_array_equal(data.X[:, 0].astype(float) + data.features[0].origin, SECONDS)
     assert_array_equal(data.time, SECONDS)
     assert data.time_text(data.time[1]) == "2024-01-01 00:00:01"
-    assert_array_equal(data.groups, [1, 0, 2, 0] * 30)
+    assert_array_equal(pd.factorize(data.groups)[0], [0, 1, 2, 1] * 30)
     assert_array_equal(data.weights, Y)
     assert data.text_of(np.array([2, 1]))["shop"] == ["", " A"]
 
@@ -74,10 +75,10 @@ def test_arrays(convert):
         ({"X": Y}, r"X must be a table.*\(120,\)"),
         ({"X": [[1, 2], [3]]}, "X must be a table"),
         ({"y": Y[1:]}, r"y must have a value for each of X's 120 rows.*\(119,\)"),
-        ({"y": FRAME["shop"]}, "y must hold real numbers"),
+        ({"y": FRAME["shop"]}, "target 'y' holds text such as 'b'"),
         ({"y": np.where(Y == 4, np.inf, Y)}, "label in row 5 is inf"),
         ({"group": [1, 2]}, "group must have a value for each"),
-        ({"time": "shop"}, "time must hold real numbers, or dates"),
+        ({"time": "shop"}, "time 'shop' holds text"),
         ({"weight": Y - 1}, "weight in row 1 is -1"),
         ({"weight": 0 * Y}, "every weight is 0"),
         ({"fewest_rows": 200}, "too few rows: 120"),

@@ -12,8 +12,9 @@ from boosthuber._estimation.data import Data, InMemory
 from boosthuber._labels.assessment import CENTRE, CHUNK, SCORE, assess
 from boosthuber._labels.detector import Detector, Expected
 from boosthuber._labels.reasons import ABOVE, factors_of
-from boosthuber._tables.datasets import Dataset, InputError
+from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array, blocks
+from boosthuber._utilities.messages import InputError
 
 FEWEST_ROWS = 30  # with fewer, too little is known of the noise to accuse any label
 SAMPLE_SIZE = 200_000  # rows on which the models are trained

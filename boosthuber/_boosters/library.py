@@ -55,6 +55,8 @@ class Library(ABC):
     traits: ClassVar[Traits]
     has_collective: ClassVar[bool]
     """Whether its workers offer an objective sums across the cluster."""
+    refused_in_names: ClassVar[str]
+    """The characters that a column's name must not have."""
     _REPLACEABLE: ClassVar[frozenset[str]]
     """Built-in objectives that, like ours, estimate where the labels lie."""
 
@@ -86,11 +88,13 @@ class Library(ABC):
         return self.params.get("n_jobs") or None
 
     def suits(self, objective: Any) -> bool:
-        """Renewed leaves ignore constraints and slopes, and XGBoost 3.1 refuses them a forest."""
-        if not (isinstance(objective, BuiltIn) and objective.renews_leaves):
-            return True
-        forest = (self.params.get("num_parallel_tree") or 1) > 1
-        return not (forest or self._linear or self._is_set("monotone_constraints"))
+        """Renewed leaves ignore constraints and slopes."""
+        renews = isinstance(objective, BuiltIn) and objective.renews_leaves
+        return not renews or self._can_renew_leaves
+
+    @property
+    def _can_renew_leaves(self) -> bool:
+        return not (self._linear or self._is_set("monotone_constraints"))
 
     @property
     def needs_own_scale(self) -> bool:

@@ -61,6 +61,7 @@ class LightGBM(Library):
     name = "lightgbm"
     traits = LIGHTGBM
     has_collective = False
+    refused_in_names = '"[]{}:,'
     # fmt: off
     _REPLACEABLE = frozenset({
         "regression", "regression_l2", "l2", "mean_squared_error", "mse", "l2_root",

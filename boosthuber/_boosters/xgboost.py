@@ -32,6 +32,7 @@ class XGBoost(Library):
     name = "xgboost"
     traits = xgboost_traits()
     has_collective = True
+    refused_in_names = "[]<"
     _REPLACEABLE = frozenset(
         {"reg:squarederror", "reg:linear", "reg:absoluteerror", "reg:pseudohubererror"}
     )
@@ -57,6 +58,11 @@ class XGBoost(Library):
                 "categorical_feature is LightGBM's. For XGBoost, give the columns the dtype "
                 '"category", or set feature_types in the XGBRegressor'
             )
+
+    @property
+    def _can_renew_leaves(self) -> bool:
+        """XGBoost 3.1 refuses that in a forest."""
+        return super()._can_renew_leaves and (self.params.get("num_parallel_tree") or 1) == 1
 
     @property
     def rounds(self) -> int | None:

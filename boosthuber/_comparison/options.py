@@ -6,7 +6,8 @@ from numbers import Real
 
 from boosthuber._boosters.registry import BOOSTERS, installed_boosters
 from boosthuber._comparison.corruptions import KINDS
-from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, InputError
+from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS
+from boosthuber._utilities.messages import InputError
 from boosthuber.objectives import OBJECTIVES
 
 AS_IT_IS = "none"

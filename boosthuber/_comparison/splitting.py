@@ -7,8 +7,9 @@ import numpy as np
 from boosthuber._comparison.options import MOST_REPEATS, Options
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.splits import hold_out
-from boosthuber._tables.datasets import FEWEST_ROWS, Dataset, InputError
+from boosthuber._tables.datasets import FEWEST_ROWS, Dataset
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.messages import InputError
 
 _TEST_SHARE = 0.25
 _VALIDATION_SHARE = 0.2  # of the rest, which makes 60/15/25

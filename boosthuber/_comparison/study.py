@@ -15,7 +15,8 @@ from boosthuber._comparison.results import Study
 from boosthuber._comparison.splitting import make_splits, rows_of, sample_places
 from boosthuber._estimation.recipes import allows_log
 from boosthuber._labels.assessment import set_aside
-from boosthuber._tables.datasets import Dataset, InputError
+from boosthuber._tables.datasets import Dataset
+from boosthuber._utilities.messages import InputError
 
 # A score, of about 12 sd. A hard row left out by mistake would flatter the robust contenders.
 _FAR_OUT = math.log(99)

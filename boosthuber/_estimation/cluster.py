@@ -1,6 +1,8 @@
 """Rows on a Dask cluster. Only a bounded sample of them ever comes to the client."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import dask
@@ -11,10 +13,12 @@ import pandas as pd
 from dask.dataframe.utils import make_meta
 from scipy import sparse
 
-from boosthuber._estimation.data import Data, InMemory, read_time
+from boosthuber._columns.encoder import Encoder, is_plain
+from boosthuber._estimation.data import Data, InMemory, read_groups, read_numbers, read_time
 from boosthuber._estimation.identity import unit_keys
 from boosthuber._utilities.arrays import FINITE, Array, check_weights, refuse
 
+_READING_SAMPLE = 100_000  # rows that show how each column is written
 _THRESHOLD_SAMPLE = 100_000  # values that place a quantile within half a percent in rank
 
 
@@ -32,6 +36,29 @@ def _by_part(X: Any, *columns: Any) -> list[tuple[Any, ...]]:
 def without_rows(X: Any) -> Any:
     """Return a local, empty table with the same columns."""
     return np.empty((0, X.shape[1])) if isinstance(X, da.Array) else pd.DataFrame(columns=X.columns)
+
+
+def fit_encoder(X: Any, refused: str) -> Encoder:
+    """Read the columns on a sample of each partition, and their categories from all rows."""
+    if isinstance(X, da.Array) or is_plain(make_meta(X)):
+        return Encoder([], refused)
+    size = _READING_SAMPLE // X.npartitions + 1
+    draw = dask.delayed(lambda part: part.sample(min(size, len(part)), random_state=0))
+    pieces = dask.compute(*map(draw, parts(X)))
+    # Partitions whose categories differ would be joined as plain text.
+    declared = {name: "category" for name, kind in X.dtypes.items() if hasattr(kind, "ordered")}
+    encoder = Encoder.fit(pd.concat(pieces).astype(declared), refused)
+    distinct = dask.delayed(lambda part, k: part.iloc[:, k].dropna().drop_duplicates().tolist())
+    (cells,) = dask.compute({k: [distinct(p, k) for p in parts(X)] for k in encoder.categorical})
+    return encoder.with_cells({k: chain.from_iterable(lists) for k, lists in cells.items()})
+
+
+def encoded(encoder: Encoder, X: Any) -> Any:
+    if isinstance(X, da.Array):
+        return X
+    empty = make_meta(X)
+    meta = encoder.transform(empty)
+    return X if meta is empty else X.map_partitions(encoder.transform, meta=meta)
 
 
 def _whole_rows(X: Any) -> Any:
@@ -59,12 +86,8 @@ def _column(values: Any, name: str, read: Callable[[Any], Array], dtype: Any = n
     return da.concatenate(converted)
 
 
-def _floats(values: Any) -> Array:
-    return np.asarray(values, np.float64)
-
-
-def _hashed(groups: Any) -> Array:
-    return pd.util.hash_pandas_object(pd.Series(groups), index=False).to_numpy()
+def _floats(name: str, role: str, values: Any) -> Array:
+    return read_numbers(values, name, role).astype(np.float64, copy=False)
 
 
 def _row_counts(X: Any) -> tuple[int, ...]:
@@ -150,13 +173,14 @@ class OnCluster(InMemory):
                 )
             return array.rechunk(chunks)
 
-        labels, weights = column(y, name, _floats), column(weights, "sample_weight", _floats)
+        labels = column(y, name, partial(_floats, name, "target"))
+        weights = column(weights, "sample_weight", partial(_floats, "sample_weight", "weight"))
         if not da.isfinite(labels).all():
             refuse(~da.isfinite(labels), name, FINITE)
         if weights is not None:
             check = dask.delayed(lambda part: check_weights(part, len(part)) is None)
             dask.compute(*map(check, parts(weights)))
-        groups = column(groups, "groups", _hashed, np.uint64)
+        groups = column(groups, "groups", read_groups, np.uint64)
         return Data(X, labels, weights, groups, column(time, "time", read_time))
 
     def sample(self, data: Data, size: int, seed: int) -> Data:

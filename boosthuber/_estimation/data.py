@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from boosthuber._columns.frames import read_role
 from boosthuber._estimation.features import take_rows
 from boosthuber._estimation.identity import numbered, unit_keys
 from boosthuber._utilities.arrays import Array, as_floats, check_weights, require_finite
@@ -42,37 +43,35 @@ class Data(NamedTuple):
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
 
+def read_numbers(values: Any, name: str, role: str) -> Array:
+    """Return labels or weights, which are read as any column is if they hold text or objects."""
+    array = np.asarray(values)
+    written = array.ndim == 1 and array.dtype.kind in "OUS"
+    return read_role(values, name, role) if written else as_floats(array, name)
+
+
 def read_labels(y: Any, name: str) -> Array:
     if y is None:
         raise ValueError(f"This estimator requires y to be passed, but the target {name} is None")
-    labels = as_floats(column_or_1d(np.asarray(y), warn=True), name).astype(np.float64, copy=False)
+    labels = read_numbers(column_or_1d(np.asarray(y), warn=True), name, "target")
     require_finite(labels, name)
-    return labels
+    return labels.astype(np.float64, copy=False)
+
+
+def read_weights(weights: Any, rows: int) -> Array | None:
+    return check_weights(read_numbers(weights, "sample_weight", "weight"), rows)
 
 
 def read_time(time: Any) -> Array:
     """Return numbers as they are, and dates as seconds."""
-    values = np.asarray(time)
-    if values.dtype.kind in "OUS" and not isinstance(values.flat[0], int | float):
-        try:
-            if getattr(values.flat[0], "tzinfo", None):
-                values = np.array([moment.timestamp() for moment in values])
-            else:
-                values = values.astype("datetime64[us]")
-        except (AttributeError, TypeError, ValueError) as error:
-            raise ValueError(f"time must hold numbers or dates, none missing: {error}") from error
-    if values.dtype.kind in "mM":
-        values = (values - np.zeros((), values.dtype)).astype("m8[us]") / np.timedelta64(1, "s")
-    seconds = as_floats(values, "time").astype(np.float64)
+    seconds = read_role(time, "time", "time")
     require_finite(seconds, "time")
     return seconds
 
 
-def _read_groups(groups: Any) -> Array:
-    values = np.asarray(groups)
-    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[
-        1
-    ]
+def read_groups(groups: Any) -> Array:
+    """Return a hash of each, the same in any part of the rows."""
+    return np.nan_to_num(read_role(groups, "groups", "group")).astype(np.uint64)
 
 
 class InMemory:
@@ -95,8 +94,8 @@ class InMemory:
         return Data(
             X,
             labels,
-            check_weights(weights, len(labels)),
-            None if groups is None else _read_groups(groups),
+            None if weights is None else read_weights(weights, len(labels)),
+            None if groups is None else numbered(read_groups(groups)),
             None if time is None else read_time(time),
         )
 

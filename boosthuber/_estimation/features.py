@@ -7,7 +7,6 @@ from sklearn.utils import _safe_indexing
 
 from boosthuber._utilities.arrays import Array
 
-Categories = dict[Any, list[Any]]
 _FIRST_LOOK = 64  # rows, among which some feature nearly always varies
 
 
@@ -59,44 +58,3 @@ def with_codes(X: Any, categorical: list[bool]) -> Array:
     """Return the frame as an array from which the boosters grow the same trees."""
     matrix = np.ascontiguousarray(as_matrix(X))
     return np.where((matrix < 0) & categorical, np.float32(np.nan), matrix)
-
-
-def _is_polars(X: Any) -> bool:
-    return hasattr(X, "schema") and hasattr(X, "get_column")
-
-
-def categories_of(X: Any) -> Categories:
-    """Return the values of each column that holds text or categories."""
-    if _is_polars(X):
-        kinds = {name: str(dtype.base_type()) for name, dtype in X.schema.items()}
-        return {
-            name: X[name].dtype.categories.to_list()
-            if kind == "Enum"
-            else sorted(X[name].drop_nulls().unique().to_list())
-            for name, kind in kinds.items()
-            if kind in ("String", "Categorical", "Enum")
-        }
-    if not hasattr(X, "select_dtypes"):
-        return {}
-    return {
-        name: X[name].astype("category").cat.categories.tolist()
-        for name, dtype in X.dtypes.items()
-        if dtype.kind == "O"
-    }
-
-
-def with_categories(X: Any, categories: Categories) -> Any:
-    """Return a pandas frame in which these columns have exactly these categories.
-
-    LightGBM aborts on a Polars frame with text, and neither booster takes pandas' text.
-    """
-    if not (categories and hasattr(X, "columns")):
-        return X
-    import pandas
-
-    if _is_polars(X):
-        X = pandas.DataFrame({name: X[name].to_numpy() for name in X.columns})
-    X = X.copy(deep=False)
-    for name, values in categories.items():
-        X[name] = X[name].astype("category").cat.set_categories(values)
-    return X

@@ -3,7 +3,7 @@
 import csv
 import glob
 import gzip
-import shutil
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -12,13 +12,14 @@ from typing import NamedTuple, TextIO
 
 import duckdb
 
+from boosthuber._columns.names import distinct_names
+from boosthuber._columns.text import folded
 from boosthuber._files.cells import literal
-from boosthuber._tables.columns import counted
-from boosthuber._tables.datasets import InputError
-from boosthuber._tables.names import distinct_names, folded
+from boosthuber._utilities.messages import InputError, counted
 
 HEAD_LINES = 100  # room for a title and an export's details above the header
 _SEPARATORS = ",;\t|"
+_BLOCK = 1 << 20  # characters
 _LONGEST_ROW = 2_000_000  # bytes, as DuckDB has it by default
 # DuckDB silently drops all that follows a quote which never closes. Then this last row is lost too.
 _END = "the end of the rows"
@@ -111,7 +112,10 @@ class Delimited:
         with self._open() as file, copy.open("w", encoding="utf-8", newline="") as rows:
             for _ in range(self._first_line):
                 file.readline()
-            shutil.copyfileobj(file, rows)
+            # DuckDB sees an opening quote after one space, but not after several.
+            padded = re.compile(f'(^|{re.escape(self.separator)}) {{2,}}"', re.MULTILINE)
+            while text := file.read(_BLOCK) + file.readline():
+                rows.write(padded.sub(r'\1"', text) if '  "' in text else text)
             rows.write(f"\n{_END}\n")
         try:
             load_text(database, copy, self.separator, self._width)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boosthuber._files.cells import Cells, literal
+from boosthuber._files.cells import Table, literal
 from boosthuber._utilities.arrays import Array
 
 _CAPTION = (
@@ -13,30 +13,30 @@ _MOST_TOTALS = 5  # rows, as for a sum, an average and a median
 _SUM_TOLERANCE = 1e-6  # the sum may have been rounded for display
 
 
-def blank_rows(cells: Cells, labels: Array) -> Array:
+def blank_rows(table: Table, labels: Array) -> Array:
     if not np.isnan(labels).any():
-        return np.zeros(cells.rows, bool)
-    return cells.where(r"regexp_full_match(coalesce(COLUMNS('^c')::VARCHAR, ''), '\s*')")
+        return np.zeros(table.rows, bool)
+    return table.where(r"regexp_full_match(coalesce(COLUMNS('^c')::VARCHAR, ''), '\s*')")
 
 
-def total_rows(cells: Cells, labels: Array) -> Array:
+def total_rows(table: Table, labels: Array) -> Array:
     """Mark the last labelled rows if they say that they are totals, or hold the others' sum."""
-    totals = np.zeros(cells.rows, bool)
+    totals = np.zeros(table.rows, bool)
     labelled = np.flatnonzero(~np.isnan(labels))
     for count in range(1, min(_MOST_TOTALS + 1, len(labelled))):
         place = labelled[-count]
-        if not (_is_captioned(cells, place) or _is_sum(labels[place], labels[labelled[:-count]])):
+        if not (_is_captioned(table, place) or _is_sum(labels[place], labels[labelled[:-count]])):
             break
         totals[place] = True
     return totals
 
 
-def _is_captioned(cells: Cells, place: int) -> bool:
+def _is_captioned(table: Table, place: int) -> bool:
     """Whether a cell says "Total" or the like, in a column where that is no ordinary category."""
     says = f"regexp_full_match(COLUMNS('^c')::VARCHAR, {literal(_CAPTION)})"
-    (found,) = cells.query(f"SELECT {says} FROM cells WHERE place = {place}")
+    (found,) = table.query(f"SELECT {says} FROM cells WHERE place = {place}")
     same = "SELECT count(*) FROM cells WHERE c{0} = (SELECT c{0} FROM cells WHERE place = {1})"
-    return any(cells.query(same.format(k, place)) == [(1,)] for k, hit in enumerate(found) if hit)
+    return any(table.query(same.format(k, place)) == [(1,)] for k, hit in enumerate(found) if hit)
 
 
 def _is_sum(label: float, others: Array) -> bool:

@@ -1,25 +1,26 @@
 """Reading a CSV, TSV, Parquet or xlsx file into a `Dataset`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from boosthuber._files.cells import Cells, Store, literal
+from boosthuber._columns.interpreting import Interpreter
+from boosthuber._columns.names import feature_columns, find_column
+from boosthuber._columns.numbers import PLAIN
+from boosthuber._columns.spelling import Spelling
+from boosthuber._files.cells import FileCells, Store, Table, literal
 from boosthuber._files.delimited import Delimited
 from boosthuber._files.footers import blank_rows, total_rows
-from boosthuber._files.interpreting import Interpreter
-from boosthuber._files.numbers import PLAIN
 from boosthuber._files.parquet import Parquet
-from boosthuber._files.spelling import Spelling
 from boosthuber._files.workbook import Workbook
-from boosthuber._tables.assembly import assemble
-from boosthuber._tables.columns import counted, feature_matrix
-from boosthuber._tables.datasets import FEWEST_ROWS, Dataset, InputError
-from boosthuber._tables.names import feature_columns, find_column
-from boosthuber._tables.rows import Roles, choose_rows, is_placeholder
+from boosthuber._tables.assembly import Layout, assemble
+from boosthuber._tables.datasets import FEWEST_ROWS, Dataset
+from boosthuber._tables.rows import is_placeholder
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.messages import InputError, counted
 
 _Source = Delimited | Parquet | Workbook
 
@@ -43,29 +44,24 @@ def read_file(
         named = _find_roles(source.names, target=target, time=time, group=group, weight=weight)
         taken = [position for role, position in named.items() if role != "time"]
         features = feature_columns(source.names, drop, taken)
-        store = Store(source.names, source.buffer_bytes if isinstance(source, Parquet) else 0)
+        names = source.names
+        as_text = [names[find_column(name, names, "for --text")] for name in spelling.text]
+        store = Store(names, source.buffer_bytes if isinstance(source, Parquet) else 0)
         with store.connect() as database:
             notes = _header_notes(source) + source.load(database, store.folder, named["target"])
-            cells = Cells(database)
-            wanted = {*features, *named.values()}
-            reader = Interpreter(cells, source.names, wanted, spelling, source.separator == ";")
-            roles = _read_roles(reader, cells, named)
-            unwanted = _unwanted(cells, named["target"], roles.labels.values, missing_labels)
-            try:
-                rows = choose_rows(roles, unwanted, fewest_rows)
-                places = rows.places
-                del roles, unwanted  # on millions of rows, the features need their room
-                known = {named.get("time"): rows.time}
-                columns = (known.get(k) or reader.feature(cells, k, places) for k in features)
-                matrix = feature_matrix(columns, len(places), len(features))
-            except InputError:
-                reader.ask()  # an open question may be the cause
-                raise
-            reader.ask()
+            table = Table(database)
+            columns = {names[k]: FileCells(table, k) for k in sorted({*features, *named.values()})}
+            return assemble(
+                path.name,
+                Interpreter(columns, replace(spelling, text=as_text), source.separator == ";"),
+                Layout.of(names, features, named),
+                lambda labels: _unwanted(table, named["target"], labels, missing_labels),
+                fewest_rows,
+                notes,
+                store.text_at,
+            )
     except duckdb.Error as error:
         raise InputError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
-    notes += reader.notes
-    return assemble(path.name, rows, matrix, reader.words, notes, store.text_at)
 
 
 def _open(path: Path, target: str, encoding: str) -> _Source:
@@ -107,21 +103,13 @@ def _header_notes(source: _Source) -> list[str]:
     return notes
 
 
-def _read_roles(reader: Interpreter, cells: Cells, named: Mapping[str, int]) -> Roles:
-    read = {
-        role: reader.group(cells, k) if role == "group" else reader.role(cells, k, role)
-        for role, k in named.items()
-    }
-    return Roles(read.pop("target"), **read)
-
-
 def _unwanted(
-    cells: Cells, target: int, labels: Array, missing_labels: Sequence[str | float]
+    table: Table, target: int, labels: Array, missing_labels: Sequence[str | float]
 ) -> dict[str, Array]:
-    masks = {"blank": blank_rows(cells, labels), "totals": total_rows(cells, labels)}
+    masks = {"blank": blank_rows(table, labels), "totals": total_rows(table, labels)}
     if texts := [str(value).strip() for value in missing_labels]:
         numbers = [float(text) for text in texts if re.fullmatch(PLAIN, text)]
-        spelled = f"lower(cell) IN ({', '.join(literal(text.lower()) for text in texts)})"
-        as_written = cells.where(spelled, cells.tidied(target, [""]))
+        words = ", ".join(literal(text.lower()) for text in texts)
+        as_written = table.where(f"lower(trim(c{target}::VARCHAR)) IN ({words})")
         masks["placeholder"] = as_written | is_placeholder(labels, numbers)
     return masks

@@ -1,26 +1,32 @@
 """Spreadsheets: finding the table's sheet, and loading its cells with their types kept."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import duckdb
 
 # DuckDB's own xlsx reader is an extension that it would have to download.
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetVisibleEnum,
+)
 
-from boosthuber._files.cells import TYPED_NUMBER
+from boosthuber._columns.names import distinct_names
+from boosthuber._columns.text import TYPED_NUMBER, as_text
 from boosthuber._files.delimited import HEAD_LINES, Header, find_header, load_text
-from boosthuber._tables.datasets import InputError
-from boosthuber._tables.names import distinct_names
+from boosthuber._utilities.messages import InputError
 
 MOST_XLSX_BYTES = 100_000_000
 
 
 class Workbook:
-    """The first sheet that has the target, or else the widest."""
+    """The first sheet that has the target, or else the widest. Hidden ones come last."""
 
     separator = None
 
@@ -34,8 +40,13 @@ class Workbook:
         try:
             with CalamineWorkbook.from_path(path) as book:
                 self._sheets = len(book.sheet_names)
-                for name in book.sheet_names:
-                    self._consider(book.get_sheet_by_name(name, load_merged_cells=False), target)
+                self._has_merges = path.suffix.lower() != ".ods"  # that calamine can read
+                for _, _, name in sorted(
+                    (sheet.visible != SheetVisibleEnum.Visible, k, sheet.name)
+                    for k, sheet in enumerate(book.sheets_metadata)
+                ):
+                    sheet = book.get_sheet_by_name(name, load_merged_cells=self._has_merges)
+                    self._consider(sheet, target)
                     if self._header.names_target:
                         break
         except CalamineError as error:
@@ -47,8 +58,8 @@ class Workbook:
         if sheet.start is None:
             return
         rows = [
-            [_text(cell).removesuffix(TYPED_NUMBER) for cell in row]
-            for row in islice(sheet.iter_rows(), HEAD_LINES)
+            [cell.removesuffix(TYPED_NUMBER) for cell in row]
+            for row in islice(self._rows(sheet), HEAD_LINES)
         ]
         header = find_header(rows, target)
         if header[:2] > self._header[:2]:
@@ -59,23 +70,37 @@ class Workbook:
 
     def load(self, database: duckdb.DuckDBPyConnection, folder: Path, target: int) -> list[str]:
         copy = folder / "sheet.csv"
-        rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
         with copy.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-            writer.writerows(map(_text, row) for row in islice(rows, self._header.row + 1, None))
+            writer.writerows(islice(self._rows(self._sheet), self._header.row + 1, None))
         load_text(database, copy, ",", len(self.names))
         copy.unlink()
         if self._sheets == 1:
             return []
         return [f"Read only the sheet {self._sheet.name!r}, one of {self._sheets}."]
 
+    def _rows(self, sheet: CalamineSheet) -> Iterator[list[str]]:
+        """Return them from the first that holds anything."""
+        merged = sheet.merged_cell_ranges if self._has_merges else []
+        return dropwhile(lambda row: not any(row), _filled_down(sheet, merged))
 
-def _text(cell: object) -> str:
-    """Write a cell so that it can be read in one way only."""
-    if isinstance(cell, float):
-        text = repr(cell).removesuffix(".0")
-        return text + TYPED_NUMBER if "." in text and "e" not in text else text
-    if isinstance(cell, timedelta):
-        hours, rest = divmod(abs(cell), timedelta(hours=1))
-        return f"{'-' * (cell < timedelta(0))}{hours}{str(rest).removeprefix('0')}"
-    return cell.value if isinstance(cell, CellError) else str(cell)
+
+def _filled_down(
+    sheet: CalamineSheet, merged: list[tuple[tuple[int, int], tuple[int, int]]]
+) -> Iterator[list[str]]:
+    """Give a merged cell's value to each of its rows. One across columns is a title or a remark."""
+    starting = defaultdict(list)
+    open_cells: dict[int, tuple[str, int]] = {}
+    first_column = (sheet.start or (0, 0))[1]  # the rows begin at the sheet's top, but not its left
+    for (top, left), (bottom, _) in merged:
+        starting[top].append((left - first_column, bottom))
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows):
+        row = [cell.value if isinstance(cell, CellError) else as_text(cell) for cell in cells]
+        for column, bottom in starting.get(number, ()):
+            if 0 <= column < len(row):
+                open_cells[column] = row[column], bottom
+        for column, (text, bottom) in open_cells.items():
+            if number <= bottom:
+                row[column] = text
+        yield row

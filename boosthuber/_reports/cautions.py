@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.stats import rankdata
 
-from boosthuber._files.spelling import option
 from boosthuber._tables.datasets import Dataset, Feature
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.messages import option
 
 _SAMPLE_ROWS = 2000  # spread evenly; they settle a rank correlation to well within the limit below
 _DATE_WORDS = {"date", "datetime", "timestamp"}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from boosthuber._comparison.results import Study
-from boosthuber._tables.columns import counted
 from boosthuber._tables.datasets import Dataset
+from boosthuber._utilities.messages import counted
 
 _TESTED_ON = {
     (True, False): "The test rows are later than the training rows.",

@@ -7,6 +7,11 @@ format. Renaming a field changes the format, and needs a new `FORMAT` and a migr
 from typing import Any
 
 from boosthuber._boosters.registry import library_named
+from boosthuber._columns.dates import DateFormat
+from boosthuber._columns.encoder import Encoder, Encoding
+from boosthuber._columns.numbers import NumberFormat
+from boosthuber._columns.readings import Reading
+from boosthuber._columns.selection import Selection
 from boosthuber._estimation.trainer import Trees
 from boosthuber._formulas.links import Link
 from boosthuber._labels.categories import Category
@@ -22,7 +27,7 @@ from boosthuber._labels.detector import (
 from boosthuber._labels.noise import Levels, Quantiles, Scale
 from boosthuber._labels.values import Values
 from boosthuber._storage.version_1 import FirstJudge, migrated_estimator
-from boosthuber._storage.version_2 import converted
+from boosthuber._storage.version_2 import converted, encoder_of
 from boosthuber._targets.coverage import ByCategory
 from boosthuber._targets.deciles import Deciles
 from boosthuber._targets.intervals import Intervals
@@ -48,14 +53,32 @@ _RECORDS: dict[str, Any] = {
     "deciles": Deciles,
     "intervals": Intervals,
     "predictor": Predictor,
+    "selection": Selection,
+    "encoder": Encoder,
+    "encoding": Encoding,
+    "reading": Reading,
+    "number format": NumberFormat,
+    "date format": DateFormat,
     "format 1 judge": FirstJudge,
 }
 _TAGS = {kind: tag for tag, kind in _RECORDS.items()}
+_COLUMNS = ("_selection", "_encoder")
 _PRIVATE = ("_predictor", "_detector")
 
 
+def to_plain_columns(state: dict[str, Any]) -> dict[str, Any]:
+    columns = {name: _plain(state[name]) for name in _COLUMNS if name in state}
+    return {**state, **columns, "format": FORMAT}
+
+
+def from_plain_columns(plain: dict[str, Any]) -> dict[str, Any]:
+    require_known_format(plain)
+    columns = {name: _record(plain[name]) for name in _COLUMNS if name in plain}
+    return {name: value for name, value in (plain | columns).items() if name != "format"}
+
+
 def to_plain(state: dict[str, Any]) -> dict[str, Any]:
-    plain = {**state, "format": FORMAT}
+    plain = to_plain_columns(state)
     if "_predictor" in state:
         plain |= {name: _plain(state[name]) for name in _PRIVATE}
         dumps = library_named(state["_predictor"].models[0].library).dumps
@@ -67,10 +90,9 @@ def to_plain(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def from_plain(plain: dict[str, Any]) -> dict[str, Any]:
-    require_known_format(plain)
-    state = plain if "format" in plain else migrated_estimator(plain, Trees)
+    version = plain.get("format", 1)
+    state = from_plain_columns(plain) if version != 1 else migrated_estimator(plain, Trees)
     state = {"outliers": "auto", "n_jobs": None, **state}  # new in format 3
-    version = state.pop("format", 1)
     if "booster_" not in state:
         return state
     if version < 3:
@@ -88,6 +110,9 @@ def from_plain(plain: dict[str, Any]) -> dict[str, Any]:
             state["booster_"] = [_loaded(*pair).booster for pair in zip(models, saved, strict=True)]
         else:
             state["booster_"] = _loaded(models[0], saved).booster
+    if version < 3:
+        encoder = encoder_of(state.pop("_categories"), state)
+        state |= {"_selection": Selection(), "_encoder": encoder}
     return state
 
 

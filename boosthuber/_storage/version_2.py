@@ -1,10 +1,12 @@
-"""Converting the judge that 0.2.0 stored into a detector. Intervals stay as they were."""
+"""Converting the judge and the categories that 0.2.0 stored. Intervals stay as they were."""
 
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from boosthuber._columns.encoder import Encoder, Encoding
+from boosthuber._columns.readings import Reading
 from boosthuber._labels.detector import CrossFit, Detector, Limits, Ruler, Spike, Weighting
 from boosthuber._labels.noise import Levels, Quantiles, Scale
 from boosthuber._labels.values import Values
@@ -13,6 +15,22 @@ from boosthuber._labels.values import Values
 _SHARES = ndtr(np.linspace(-3.5, 3.5, 141))
 _GRID_WIDTH = 0.8
 _MARGIN = 1.5  # times the furthest good residual that it stored: where wrong labels begin
+
+
+def encoder_of(categories: dict[Any, list[Any]], state: dict[str, Any]) -> Encoder:
+    """It kept the categories under their columns' labels, and matched them exactly."""
+    if not categories:
+        return Encoder([])
+    booster, names = state["booster_"], state.get("feature_names_in_")
+    if names is None:  # labels that are not text, which only the booster noted
+        names = getattr(booster, "feature_names", None) or booster.feature_name()
+    positions = {str(name): k for k, name in enumerate(names)}
+    return Encoder(
+        [
+            Encoding(positions[str(label)], Reading("text", categories=values, declared=True))
+            for label, values in categories.items()
+        ]
+    )
 
 
 def converted(judge: dict[str, Any]) -> Detector:

@@ -2,23 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 
+from boosthuber._columns.dates import EPOCH
+from boosthuber._columns.readings import Kind
 from boosthuber._utilities.arrays import Array
 
 FEWEST_ROWS = 100
-MOST_COLUMNS = 2000
 DEFAULT_MAX_ROWS = 10_000
-EPOCH = datetime(1970, 1, 1)
-
-Kind = Literal["number", "date", "text"]
-
-
-class InputError(ValueError):
-    """The data or the options cannot be used. The message is meant for the user as it is."""
 
 
 class Feature(NamedTuple):
@@ -44,7 +38,7 @@ class RowCounts(NamedTuple):
 class Dataset:
     name: str
     X: Array
-    """Numbers, dates as seconds, and text as codes in alphabetical order. NaN is missing."""
+    """Numbers, dates as seconds, and the codes of categories. NaN is missing."""
     y: Array
     places: Array
     """Each row's position in the user's data, counted from 0."""
@@ -60,6 +54,12 @@ class Dataset:
     """How many cells of each column hold something that was taken as missing."""
     notes: Sequence[str] = ()
     """Sentences on all that was left out or not taken at face value."""
+    warnings: Sequence[str] = ()
+    """Those of them that may bias a result."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The names of the user's columns that hold the "target", "time", "group" or "weight"."""
+    unused: Sequence[str] = ()
+    """Those of the columns that are neither features nor hold a role."""
     text_at: Callable[[Array], dict[str, list[str]]] | None = None
     """Looks up the user's cells by place."""
     example: bool = False

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._tables.columns import Column, counted
-from boosthuber._tables.datasets import InputError, RowCounts
+from boosthuber._columns.interpreting import Column
+from boosthuber._tables.datasets import RowCounts
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.messages import InputError, counted
 
 _REASONS = {
     "blank": "with every cell blank",

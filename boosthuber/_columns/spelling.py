@@ -1,11 +1,12 @@
 """What the user says about how a file is written."""
 
 import io
-import shlex
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from boosthuber._tables.datasets import InputError
+from boosthuber._utilities.messages import InputError
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,13 @@ class Spelling:
             raise InputError(f"--thousands takes one mark, such as a comma; got {self.thousands!r}")
         if self.thousands and self.thousands == self.decimal:
             raise InputError("--decimal and --thousands must differ")
+        if pattern := self.date_format:
+            try:
+                datetime.strptime(datetime.now(UTC).strftime(pattern), pattern.replace("%-", "%"))
+            except (ValueError, re.error):
+                raise InputError(f"cannot use the date format {pattern!r}") from None
 
     @property
     def decimal_mark(self) -> str | None:
         """The one that was given, or that the thousands separator leaves."""
         return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
-
-
-def option(name: str, value: str) -> str:
-    """Return an option as it can be pasted into a shell."""
-    return f"--{name}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"

@@ -1,14 +1,12 @@
 """Finding the columns that the user names."""
 
-from collections.abc import Iterable, Sequence
-from unicodedata import normalize
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 
-from boosthuber._tables.datasets import MOST_COLUMNS, InputError
+from boosthuber._columns.text import folded
+from boosthuber._utilities.messages import InputError
 
-
-def folded(text: str) -> str:
-    """Return what is left of `text` once letter case, spacing and Unicode's forms are set aside."""
-    return " ".join(normalize("NFKC", text).casefold().split())
+MOST_COLUMNS = 2000
 
 
 def find_column(wanted: str, names: Sequence[str], purpose: str) -> int:
@@ -20,6 +18,15 @@ def find_column(wanted: str, names: Sequence[str], purpose: str) -> int:
     problem = "several columns are" if alike else "no column is"
     listed = ", ".join(repr(names[k]) for k in alike or range(len(names)))
     raise InputError(f"{problem} named {wanted!r} ({purpose}); the columns are {listed}")
+
+
+def named_roles(names: Sequence[str], given: Mapping[str, object]) -> dict[str, int]:
+    """Return the position of each role that is given as a column's name and not as its values."""
+    return {
+        role: find_column(str(value), names, f"the {role}")
+        for role, value in given.items()
+        if isinstance(value, str | Integral)
+    }
 
 
 def feature_columns(

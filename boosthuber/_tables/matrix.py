@@ -1,31 +1,15 @@
-"""Columns that have been read, and the feature matrix that is made of them."""
+"""The feature matrix that is made of the columns that have been read."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._tables.datasets import Feature, InputError, Kind
+from boosthuber._columns.interpreting import Column
+from boosthuber._columns.origins import origin_of
+from boosthuber._tables.datasets import Feature
 from boosthuber._utilities.arrays import FLOAT32_MAX, Array
-
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n", "<na>")
-_FLOAT32_WHOLE = 2**24  # above this, float32 cannot tell neighbouring whole numbers apart
-
-
-class Column(NamedTuple):
-    name: str
-    kind: Kind
-    values: Array
-    """float64: numbers, seconds since 1970 or alphabetical codes. NaN is missing."""
-
-    def only(self, places: Array) -> "Column":
-        """Return these rows, with the codes of text renumbered to leave no gaps."""
-        values = self.values[places]
-        if self.kind == "text":
-            present = ~np.isnan(values)
-            codes = values[present].astype(np.intp)
-            values[present] = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-        return self._replace(values=values)
+from boosthuber._utilities.messages import InputError, counted
 
 
 class Matrix(NamedTuple):
@@ -48,7 +32,7 @@ def feature_matrix(columns: Iterable[Column], rows: int, most: int) -> Matrix:
             continue
         present = values[usable]
         varies |= len(present) < rows or bool(np.ptp(present) > 0)
-        origin = _origin(present, kind)
+        origin = origin_of(present, kind)
         stored = X[:, len(features)]
         stored[:] = np.nan
         stored[usable] = (present - origin).clip(-FLOAT32_MAX, FLOAT32_MAX)
@@ -60,17 +44,3 @@ def feature_matrix(columns: Iterable[Column], rows: int, most: int) -> Matrix:
             f"Left out {counted(len(empty), 'column')} without values: {', '.join(empty)}."
         )
     return Matrix(X[:, : len(features)], features, notes)
-
-
-def _origin(values: Array, kind: Kind) -> float:
-    """Return what to subtract so that dates and the like stay apart in float32."""
-    if kind != "date" and np.abs(values).min() <= _FLOAT32_WHOLE:
-        return 0.0
-    middle = len(values) // 2
-    median = float(np.partition(values, middle)[middle])
-    is_far = kind == "date" or np.ptp(values) < abs(median)
-    return median if is_far else 0.0
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

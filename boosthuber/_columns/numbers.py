@@ -1,24 +1,26 @@
 """Numbers as people write them: with currency signs, units, and grouping and decimal marks.
 
-The patterns here mean the same to Python and to DuckDB. They are for text in lower case.
+The patterns here are for text in lower case.
 """
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from boosthuber._files.cells import literal
-from boosthuber._files.spelling import Spelling
+from boosthuber._columns.dates import clock_seconds
+from boosthuber._columns.spelling import Spelling
+from boosthuber._columns.text import Shape
 
 PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-DOTTED_THOUSANDS = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
+TRUTH = {"true": 1.0, "false": 0.0}
 
 _SIGNS = "$£€¥₹₩₽₺₫₪₱₦₴฿"
 _CODES = "usd|eur|gbp|inr|jpy|cny|chf|cad|aud|nzd|brl|mxn|aed|pkr|lkr|idr|zar|sek|nok|dkk|pln|rub"
 _CURRENCY = rf"(?:[a-z]{{0,2}}[{_SIGNS}]|(?:rs|rp|rm|kr|{_CODES})\.?)"
 _POINT_CURRENCIES = ("$", "us$", "usd", "£", "gbp", "¥", "₹", "rs", "inr")  # no decimal commas
-_UNIT = r"[^-+0-9 .,:;_'()][^0-9()]{0,19}[23]?"
+_UNIT = r"(?!q[1-4])[^-+0-9 .,:;_'()][^0-9()]{0,19}[23]?"  # 2019 Q3 is a quarter
 _MAGNITUDES = {
     **dict.fromkeys(["k", "thousand"], 1e3),
     **dict.fromkeys(["lakh", "lac"], 1e5),
@@ -33,13 +35,6 @@ _CLEAR_LEAD = 20
 _MANY_CELLS = 30
 
 
-class Shape(NamedTuple):
-    """Cells that differ only in their digits."""
-
-    example: str
-    cells: int
-
-
 class _Parts(NamedTuple):
     currency: str
     digits: str
@@ -49,17 +44,16 @@ class _Parts(NamedTuple):
     shape: Shape
 
 
-def _digits(decimal: str, spelling: Spelling) -> str:
+def _digits(decimal: str, thousands: str) -> str:
     """Return the pattern of digits, in groups of three or in India's way, with this mark."""
-    group = f"[{re.escape(_grouping(decimal, spelling))}]"
+    group = f"[{re.escape(_grouping(decimal, thousands))}]"
     grouped = f"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})*|(?:,[0-9]{{2}})*){group}[0-9]{{3}}"
     decimals = f"(?:[{decimal}][0-9]*)?"
     return f"(?:{grouped}{decimals}|(?:[0-9]+{decimals}|[{decimal}][0-9]+)(?:e[-+]?[0-9]+)?)"
 
 
-def _grouping(decimal: str, spelling: Spelling) -> str:
-    marks = "., '" + (spelling.thousands or "").strip()
-    return marks.replace(decimal, "")
+def _grouping(decimal: str, thousands: str) -> str:
+    return ("., '" + thousands).replace(decimal, "")
 
 
 def _written(currency: str, digits: str, unit: str) -> str:
@@ -72,12 +66,56 @@ def _singular(unit: str) -> str:
     return unit.removesuffix("s") if len(unit) > len("ms") else unit
 
 
+class NumberFormat(NamedTuple):
+    decimal: str = "."
+    """The mark that is preferred where a cell can be read with either."""
+    thousands: str = ""
+    """One more mark that groups digits."""
+    currency: str = ""
+    units: tuple[tuple[str, float], ...] = (("", 1.0),)
+    """Each with its factor."""
+    clock: bool = False
+    """Whether the cells are times of day or durations instead."""
+
+    def parser(self) -> Callable[[str], float]:
+        """Return a function from a tidied cell to its number, or NaN.
+
+        >>> NumberFormat(",", currency="€", units=(("k", 1e3),)).parser()("-€1.234,5k")
+        -1234500.0
+        """
+        if self.clock:
+            return clock_seconds
+        point = r"\.?" if self.currency.isalpha() else ""  # as in "rs.500", but not in "$.50"
+        currency = f"(?:{re.escape(self.currency)}{point})?"
+        factors = dict(self.units)
+        names = "|".join(re.escape(unit) for unit in factors if unit)
+        unit = rf"(?:({names})s?\.?)?" if names else "()"
+        ways = [
+            (
+                re.compile(_written(currency, f"({_digits(mark, self.thousands)})", unit)),
+                str.maketrans(mark, ".", _grouping(mark, self.thousands)),
+            )
+            for mark in sorted(".,", key=lambda mark: mark != self.decimal)
+        ]
+
+        def parse(text: str) -> float:
+            for pattern, to_plain in ways:
+                if found := pattern.fullmatch(text):
+                    before, after = text[: found.start(1)], text[found.end(1) :]
+                    negative = "-" in before or "(" in before or after.startswith("-")
+                    size = float(found[1].translate(to_plain)) * factors.get(found[2], 1.0)
+                    return -size if negative else size
+            return TRUTH.get(text, math.nan)
+
+        return parse
+
+
 class Notation:
     """How one column writes its numbers, as far as its own cells show."""
 
     def __init__(self, shapes: Sequence[Shape], spelling: Spelling) -> None:
-        self._spelling = spelling
-        self._digits = {mark: _digits(mark, spelling) for mark in ".,"}
+        self._spelling, self._thousands = spelling, (spelling.thousands or "").strip()
+        self._digits = {mark: _digits(mark, self._thousands) for mark in ".,"}
         either = f"(?:{'|'.join(self._digits.values())})"
         whole = re.compile(_written(f"({_CURRENCY})?", f"({either})", f"({_UNIT})?"))
         found = []
@@ -155,32 +193,8 @@ class Notation:
         examples = [p.shape.example for p in self._parts]
         return next((example for example in examples if not re.fullmatch(PLAIN, example)), None)
 
-    def value(self, decimal: str) -> str:
-        """Return SQL for the number in `cell`, which prefers this decimal mark."""
-        currency = rf"(?:{re.escape(self.currency)}\.?)?" if self.currency else ""
-        names = "|".join(re.escape(unit) for unit in self.units if unit)
-        unit = rf"(?:(?:{names})s?\.?)?" if names else ""
-        # The point of "rs.500" is no decimal point.
-        text = r"regexp_replace(lower(cell), '^(\D*[a-z])\.', '\1')" if currency else "lower(cell)"
-        readings = []
-        for mark in sorted(".,", key=lambda mark: mark != decimal):
-            digits = f"regexp_extract({text}, {literal(self._greedy_digits())})"
-            for group in _grouping(mark, self._spelling):
-                digits = f"replace({digits}, {literal(group)}, '')"
-            fits = literal(_written(currency, self._digits[mark], unit))
-            number = f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE)"
-            readings.append(f"WHEN regexp_full_match(lower(cell), {fits}) THEN {number}")
-        sign = r"if(regexp_matches(cell, '^\D*[-(]|\d-\D*$'), -1, 1)"
-        factors = "".join(
-            rf" * if(regexp_matches(lower(cell), '[^a-z]{name}s?\.?\)?$'), {factor}, 1)"
-            for name, factor in self.units.items()
-            if factor != 1
-        )
-        return f"(CASE {' '.join(readings)} END) * {sign}{factors}"
-
-    def _greedy_digits(self) -> str:
-        marks = re.escape("." + _grouping(".", self._spelling))
-        return f"[.,]?[0-9](?:[{marks}]?[0-9])*(?:[.,]?e[-+]?[0-9]+)?"
+    def format(self, decimal: str) -> NumberFormat:
+        return NumberFormat(decimal, self._thousands, self.currency, tuple(self.units.items()))
 
 
 def _total(parts: Sequence[_Parts]) -> int:

@@ -1,0 +1,1 @@
+"""The one reading of columns: numbers, dates or categories, from any file or frame."""

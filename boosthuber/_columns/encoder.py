@@ -1,0 +1,143 @@
+"""A fitted reading of a table's columns, which gives the boosters numbers and categories only."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boosthuber._columns.frames import FrameCells, Table, column_labels, is_polars
+from boosthuber._columns.interpreting import Interpreter
+from boosthuber._columns.names import distinct_names
+from boosthuber._columns.origins import origin_of
+from boosthuber._columns.readings import Reading
+from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.messages import InputError
+
+_PLAIN_TYPES = r"(?i)u?int(8|16|32|64)|float(32|64)|bool"
+
+
+class Encoding(NamedTuple):
+    """That of one column."""
+
+    position: int
+    reading: Reading
+    origin: float = 0.0
+    """Is subtracted from a date's seconds."""
+    ordered: bool = False
+    strict: bool = True
+    """Whether `fit` could read each cell that has a digit. Any other is then in a new notation."""
+
+    def values(self, cells: FrameCells, name: str) -> Array:
+        values, kind = cells.values(self.reading), self.reading.kind
+        if kind != "text" and self.strict and (cell := _first_unread(cells, values)):
+            raise InputError(
+                f"column {name!r} held {kind}s in fit, and {cell!r} is not written as those were"
+            )
+        return values - self.origin
+
+
+class Encoder(NamedTuple):
+    encodings: list[Encoding]
+    """Of the columns that are not stored as numbers."""
+    refused: str = ""
+    """The characters that the booster refuses in a column's name."""
+
+    @classmethod
+    def fit(cls, X: Any, refused: str = "") -> "Encoder":
+        if is_plain(X):
+            return cls([], refused)
+        table = Table(X)
+        columns = {name: table.cells(k) for k, name in enumerate(table.names)}
+        interpreter, encodings = Interpreter(columns), []
+        for k, (name, cells) in enumerate(columns.items()):
+            if cells.stored == "number":
+                continue
+            encoding = Encoding(k, interpreter.reading(name), ordered=cells.ordered)
+            if (kind := encoding.reading.kind) != "text":
+                values = cells.values(encoding.reading)
+                present = values[~np.isnan(values)]
+                origin = origin_of(present, kind) if kind == "date" and len(present) else 0.0
+                encoding = encoding._replace(origin=origin, strict=not _first_unread(cells, values))
+            encodings.append(encoding)
+        for sentence in interpreter.warnings:
+            warnings.warn(sentence, UserWarning, stacklevel=4)
+        return cls(encodings, refused)
+
+    @property
+    def categorical(self) -> list[int]:
+        return [each.position for each in self.encodings if each.reading.kind == "text"]
+
+    def with_cells(self, distinct: Mapping[int, Iterable[Any]]) -> "Encoder":
+        """Return the encoder for more rows than it was fitted to, given their categories' cells."""
+
+        def extended(each: Encoding) -> Encoding:
+            if each.position not in distinct:
+                return each._replace(strict=False)
+            if each.reading.declared:
+                known = [*(each.reading.categories or ()), *distinct[each.position]]
+                reading = each.reading._replace(categories=list(dict.fromkeys(known)))
+                return each._replace(reading=reading)
+            return each._replace(reading=each.reading.with_categories(distinct[each.position]))
+
+        return self._replace(encodings=list(map(extended, self.encodings)))
+
+    def transform(self, X: Any) -> Any:
+        """Return a table of the same shape. With categories, it is a pandas frame.
+
+        LightGBM aborts on Arrow's text, dates and decimals, and neither booster takes pandas' text.
+        """
+        labels = column_labels(X)
+        names = _without(self.refused, labels)
+        if is_plain(X) and names == labels and not (self.encodings and hasattr(X, "columns")):
+            return X
+        table, known = Table(X), {each.position: each for each in self.encodings}
+        columns = [_encoded(table, k, known.get(k)) for k in range(len(table.names))]
+        if is_polars(X) and not self.categorical:
+            return type(X)(dict(zip(names, columns, strict=True)))
+        import pandas
+
+        frame = pandas.DataFrame(dict(enumerate(columns)), getattr(X, "index", None), copy=False)
+        frame.columns = names
+        return frame
+
+
+def _encoded(table: Table, position: int, encoding: Encoding | None) -> Any:
+    column = table.column(position)
+    if encoding is None and isinstance(column.dtype, np.dtype) and is_plain(column):
+        return np.asarray(column)
+    encoding = encoding or Encoding(position, Reading())
+    values = encoding.values(FrameCells(column, table.names[position]), table.names[position])
+    if encoding.reading.kind != "text":
+        return values
+    import pandas
+
+    codes = np.nan_to_num(values, nan=-1).astype(np.int32)
+    return pandas.Categorical.from_codes(codes, encoding.reading.categories, encoding.ordered)
+
+
+def is_plain(X: Any) -> bool:
+    """Whether the boosters take this table or column as it is."""
+    if hasattr(X, "dtype"):
+        return bool(re.fullmatch(_PLAIN_TYPES, str(X.dtype)))
+    if not (hasattr(X, "iloc") or is_polars(X)):
+        return False
+    # pandas' nullable types have the same names as Polars' own.
+    kinds = set(X.dtypes)
+    native = is_polars(X) or all(isinstance(kind, np.dtype) for kind in kinds)
+    return native and all(re.fullmatch(_PLAIN_TYPES, str(kind)) for kind in kinds)
+
+
+def _without(refused: str, labels: Sequence[Any]) -> list[Any]:
+    if set(refused).isdisjoint("".join(map(str, labels))):
+        return list(labels)
+    return distinct_names(re.sub(f"[{re.escape(refused)}]", "_", str(name)) for name in labels)
+
+
+def _first_unread(cells: FrameCells, values: Array) -> str | None:
+    """Return a cell that has a digit and yet no value."""
+    if not np.isnan(values).any():
+        return None
+    texts = dict.fromkeys(cells.texts(np.flatnonzero(np.isnan(values) & cells.filled())))
+    return next((text for text in texts if re.search(r"\d", text)), None)
