@@ -38,7 +38,7 @@ class Audit:
         suggested: the repaired label if the fault is known, the expected one for other wrong
             labels, and the label itself for good ones.
         findings: the patterns, a sentence each.
-        warnings: columns that may leak the label, a sentence each.
+        warnings: on columns that give the label away or were hard to read, a sentence each.
     """
 
     def __init__(
@@ -89,11 +89,12 @@ def audit(
     """Find the labels that are wrong, why, and what they should be.
 
     Args:
-        X: a NumPy array, a pandas or Polars frame, or a sparse matrix. Text and dates are fine.
+        X: a NumPy array, a pandas, Polars or Arrow table, or a sparse matrix. Text and dates are fine.
         y: the labels. Rows whose label is NaN are skipped.
         sample_weight: a value for each row, or the name of a column; so are the next two.
-        groups: rows with the same value are judged by a model that has seen none of them.
-        time: numbers or dates. Labels are judged in blocks of time, which finds runs of faults.
+        groups: each group is also judged as a whole, by a model that has not seen it.
+        time: numbers or dates. Labels are then judged by their series, and by the other series at
+            that time.
         estimator: an `LGBMRegressor`, `XGBRegressor` or `RobustBoostRegressor` whose settings to
             use. It is not fitted or changed.
 
@@ -112,5 +113,5 @@ def audit(
     if isinstance(estimator, RobustBoostRegressor):
         estimator, link, threads = estimator.estimator, estimator.link, estimator.n_jobs
     index = X.index if hasattr(X, "iloc") else None
-    cautions.warn(leaks := cautions.leaks(data))
-    return Audit(data, examine(data, estimator, link=link, threads=threads), leaks, index)
+    cautions.warn(doubts := cautions.for_audit(data))
+    return Audit(data, examine(data, estimator, link=link, threads=threads), doubts, index)

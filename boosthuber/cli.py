@@ -15,7 +15,7 @@ from boosthuber import __version__
 from boosthuber._boosters.registry import installed_boosters
 from boosthuber._columns.spelling import Spelling
 from boosthuber._comparison.corruptions import KINDS
-from boosthuber._comparison.options import Options, check_seed
+from boosthuber._comparison.options import Options, check_jobs, check_seed
 from boosthuber._tables.datasets import DEFAULT_MAX_ROWS, FEWEST_ROWS, Dataset, examples
 from boosthuber._utilities.messages import InputError
 from boosthuber.objectives import OBJECTIVES
@@ -100,6 +100,7 @@ def _audit_options(audit: argparse.ArgumentParser) -> None:
     audit.set_defaults(command=_audit)
     audit.add_argument("file", type=Path, help=_FILE)
     audit.add_argument("--seed", type=int, default=0, metavar="N", help="for sample and folds")
+    audit.add_argument("--jobs", type=int, default=-1, metavar="N", help="threads (default: all)")
     add = audit.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print only the findings and their counts, as JSON")
     add("--report", type=Path, metavar="FILE", help="write a self-contained HTML page")
@@ -215,10 +216,13 @@ def _audit(args: argparse.Namespace) -> None:
     from boosthuber._reports import cautions, html, outputs, summary, suspects, terminal
 
     check_seed(args.seed)
+    check_jobs(args.jobs)
     outputs.check_destinations([path for path in (args.report, args.output) if path], args.file)
     data = _read(args, examination.FEWEST_ROWS)
-    warnings = cautions.leaks(data)
-    found = examination.examine(data, seed=args.seed, progress=terminal.with_progress)
+    warnings = cautions.for_audit(data)
+    found = examination.examine(
+        data, seed=args.seed, threads=args.jobs, progress=terminal.with_progress
+    )
     if args.report:
         outputs.write_text(args.report, html.audit_page(data, found, warnings))
     if args.output:

@@ -8,7 +8,7 @@ from problems import wrapper
 from shapes import draw, shape
 
 import boosthuber
-from boosthuber._audit import examination
+from boosthuber._audit import judging
 
 
 def prices(rows=4000):
@@ -155,7 +155,7 @@ def test_a_wrong_group_is_found_given_the_groups():
 
 
 def test_every_row_of_a_sampled_table_is_judged_and_rare_groups_are_spared(monkeypatch):
-    monkeypatch.setattr(examination, "SAMPLE_SIZE", 2000)
+    monkeypatch.setattr(judging, "SAMPLE_SIZE", 2000)
     X, y = prices(60_000)
     X[:, 7] = rare = np.arange(60_000) % 1000 == 1
     y[rare] *= 30

@@ -190,6 +190,7 @@ def test_text_dates_and_names_on_dask(client, booster):
     )
     y = 30 * (shops == "c") + days / 10 + rng.normal(size=2000)
     model = RobustBoostRegressor(dask_wrapper(booster), "huber", max_iter=40)
-    model.fit(spread(client, frame), spread(client, y), sample_weight="w")
+    rows = spread(client, frame)
+    model.fit(rows, spread(client, y), sample_weight="w")
     assert np.abs(model.predict(frame) - y).mean() < 1.5
-    assert_allclose(model.predict(spread(client, frame)).compute(), model.predict(frame))
+    assert_allclose(model.predict(rows).compute(), model.predict(frame))

@@ -4,25 +4,23 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
-from boosthuber._audit.findings import findings
+from boosthuber._audit import clusters
+from boosthuber._audit.context import Context
+from boosthuber._audit.findings import Findings
+from boosthuber._audit.judging import Judging
+from boosthuber._audit.verdicts import RowVerdicts
 from boosthuber._boosters.registry import library_of, wrapper_class
-from boosthuber._estimation.data import Data, InMemory
-from boosthuber._labels.assessment import CENTRE, CHUNK, SCORE, assess
-from boosthuber._labels.detector import Detector, Expected
-from boosthuber._labels.reasons import ABOVE, factors_of
+from boosthuber._estimation.data import Data
+from boosthuber._labels.detector import Detector
+from boosthuber._labels.noise import Scale
+from boosthuber._labels.reasons import CODE, GROUP, LONE_BELOW, RUN, STUCK
 from boosthuber._tables.datasets import Dataset
-from boosthuber._utilities.arrays import Array, blocks
+from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError
 
 FEWEST_ROWS = 30  # with fewer, too little is known of the noise to accuse any label
-SAMPLE_SIZE = 200_000  # rows on which the models are trained
-COVERAGE = 0.95  # of good labels, by the expected range
-_MAX_ROUNDS = 600  # at a learning rate of 0.1
 _ROWS_PER_LEAF_ROW, _LEAF_ROWS = 100, (5, 20)  # a small table's rare kinds need small leaves
-_RUN_WINDOW = 61  # rows in time order
-_RUN_SHARE, _RUN_EXCESS = 0.12, 3  # of faults there, and times their usual share, that mark a run
 _LEAST_ZERO_CHANCE = 2  # times the zeros' share: from there on, the features predict them
 
 # (items, their number, a description) -> the same items
@@ -62,62 +60,91 @@ def examine(
     progress: Progress | None = None,
 ) -> Examination:
     """Judge with `estimator`'s trees, or with LightGBM's."""
-    progress = progress or _quiet
-    rows = Data(data.X, data.y, data.weights, data.groups, data.time)
     library = library_of(_default_trees(len(data.y)) if estimator is None else estimator)
     if threads is not None:
         library.params["n_jobs"] = threads
-    if (weighted := np.count_nonzero(rows.counts)) < FEWEST_ROWS:
-        raise InputError(f"an audit needs at least {FEWEST_ROWS} rows with weight, got {weighted}")
-    library = library.with_categories([feature.kind == "text" for feature in data.features])
-    rounds = library.rounds or _MAX_ROUNDS
-    (found,) = progress(
-        (
-            assess(rows, InMemory(), library, rounds, sample_size=SAMPLE_SIZE, link=link, seed=seed)
-            for _ in range(1)
-        ),
-        1,
-        "Training models",
-    )
-    detector, measured = found.calibrated(), found.verdicts.measurements
-    low, expected, high = ranges = np.empty((3, len(data.y)))
-    shares = [(1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2]
-    for chunk in blocks(len(data.y), CHUNK):
-        seen = Expected(*measured[chunk, :CENTRE].T)
-        ranges[:, chunk] = detector.distribution.at(data.X[chunk], seen, shares).T
+    judging = Judging(data, library, link, seed)
+    _require_enough(judging.rows)
+    (found,) = (progress or _quiet)((_examined(judging) for _ in range(1)), 1, "Training models")
+    return found
 
-    scores, reasons = measured[:, SCORE].copy(), found.verdicts.reasons
-    if data.time is not None:
-        sides = ((data.y > high) * 1 - (data.y < low)) * ~detector.values.are_real(data.y)
-        scores = _given_neighbours(scores, sides, data.time)
-        reasons = np.where((scores > 0) & (reasons == 0), ABOVE + (sides < 0), reasons)
 
-    suggested, factors = np.where(reasons, expected, data.y), factors_of(reasons)
-    known = np.flatnonzero(factors != 1)
-    # Through text, so that 16.3 / 0.1 comes out as the 163 that was meant.
-    suggested[known] = [float(f"{x:.14g}") for x in data.y[known] / factors[known]]
+def _require_enough(rows: Data) -> None:
+    counted = rows.counts > 0
+    if (count := np.count_nonzero(counted)) < FEWEST_ROWS:
+        raise InputError(f"an audit needs at least {FEWEST_ROWS} rows with weight, got {count}")
+    for role, values in (("groups", rows.groups), ("different times", rows.time)):
+        if values is not None and not np.ptp(values[counted]):
+            raise InputError(f"judging rows by the others needs at least 2 {role}, but there is 1")
+
+
+def _examined(judging: Judging) -> Examination:
+    data, context = judging.data, judging.context()
+    found = judging.by_features() if context is None else judging.in_context(context)
+    verdicts, detector = RowVerdicts.of(data, found), found.fit.detector
     zeros = _doubtful_zero_share(detector, found.pilot.rows)
-    told = findings(data, reasons, expected, detector.categories, zeros)
-    return Examination(scores, expected, low, high, reasons, suggested, told)
+    del found  # on millions of rows, its measurements are worth their room
+    told = Findings(data, verdicts)
+    if context is not None:
+        _follow_patterns(data, verdicts, context)
+        told.add_patterns(context)
+    if data.groups is not None:
+        by_others = verdicts if context is None else RowVerdicts.of(data, judging.by_features())
+        wrong, scale = (by_others.codes > 0) & (by_others.codes != CODE), Scale.like_a_log(data.y)
+        residuals = scale.scaled(data.y) - scale.scaled(by_others.expected)
+        off = clusters.in_groups(data.groups, wrong, residuals)
+        for _, rows in off:
+            for ours, theirs in zip(verdicts, by_others, strict=True):
+                ours[rows] = theirs[rows]
+            verdicts.flag(rows[verdicts.codes[rows] > 0], GROUP)
+        told.add_clusters(off)
+    levelled = () if context is None else context.key.columns
+    real = _real_clusters(data, verdicts, detector, told.rows)
+    told.add_clusters([cluster for cluster in real if cluster.column not in levelled])
+    suggested = verdicts.repairs(data.y)
+    return Examination(*verdicts, suggested, told.sentences(zeros))
 
 
-def _given_neighbours(scores: Array, sides: Array, time: Array) -> Array:
-    """Raise the score of a label outside its range, amid a run of faults to the same side."""
-    order, scores = time.argsort(kind="stable"), scores.copy()
-    for side in (-1, 1):
-        outside = sides[order] == side
-        faults = outside & (scores[order] > 0)
-        nearby = uniform_filter1d(faults.astype(np.float32), _RUN_WINDOW)
-        rows = outside & (nearby > max(_RUN_SHARE, _RUN_EXCESS * faults.mean()))
-        scores[order[rows]] += np.log(nearby[rows] / faults.mean())
-    return scores
+def _follow_patterns(data: Dataset, verdicts: RowVerdicts, context: Context) -> None:
+    for kind, rows, *_ in context.patterns:
+        if kind == "event":  # on such a day a shop may well sell nothing, but not -999
+            codes = verdicts.codes[rows]
+            verdicts.clear(rows[(codes < CODE) | (codes > LONE_BELOW) | (data.y[rows] == 0)])
+    for kind, rows, *_ in context.patterns:
+        if kind == "stuck":  # the first is often the last true reading
+            verdicts.flag(rows[int(verdicts.score[rows[0]] <= 0) :], STUCK)
+        elif kind in ("offset", "drift"):
+            verdicts.flag(rows, RUN)
+    if data.time is not None:
+        verdicts.unexplain(
+            clusters.in_bursts(context.order, verdicts.codes, data.y > verdicts.expected), data.y
+        )
+
+
+def _real_clusters(
+    data: Dataset, verdicts: RowVerdicts, detector: Detector, told: Array
+) -> list[clusters.Cluster]:
+    """Return the categories and periods that lie far off together, whose labels count as real."""
+    found = clusters.of_categories(data, detector.categories)
+    far = clusters.far_from_all(data.y)
+    if data.groups is None and data.time is not None:  # otherwise the detector has looked
+        far |= verdicts.codes > 0
+    far &= ~told & (verdicts.codes != CODE)
+    for _, rows in found:
+        far[rows] = False
+    for cluster in clusters.in_columns(data, far, by_date=data.time is None):
+        verdicts.clear(cluster.rows[far[cluster.rows]])
+        if data.features[cluster.column].kind == "date":  # trees misplace the ends of its period
+            centre, usual = np.median(data.y[cluster.rows]), np.median(data.y)
+            drawn = np.abs(verdicts.expected - centre) < np.abs(verdicts.expected - usual)
+            verdicts.clear(np.flatnonzero(drawn & ~far & (verdicts.codes != CODE)))
+        found.append(cluster)
+    return found
 
 
 def _default_trees(rows: int) -> Any:
     least = int(np.clip(rows // _ROWS_PER_LEAF_ROW, *_LEAF_ROWS))
-    return wrapper_class("lightgbm")(
-        n_estimators=_MAX_ROUNDS, min_child_samples=least, force_col_wise=True
-    )
+    return wrapper_class("lightgbm")(min_child_samples=least, force_col_wise=True)
 
 
 def _doubtful_zero_share(detector: Detector, sample: Data) -> float:

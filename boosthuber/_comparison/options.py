@@ -20,6 +20,11 @@ def check_seed(seed: int) -> None:
         raise InputError(f"seed must not be negative, got {seed}")
 
 
+def check_jobs(jobs: int) -> None:
+    if jobs == 0:
+        raise InputError("jobs must be how many cores to use, or -1 for all; got 0")
+
+
 @dataclass(frozen=True)
 class Options:
     boosters: Sequence[str]
@@ -59,6 +64,5 @@ class Options:
             )
         if self.max_rows is not None and self.max_rows < FEWEST_ROWS:
             raise InputError(f"max_rows must be at least {FEWEST_ROWS}, got {self.max_rows}")
-        if self.jobs == 0:
-            raise InputError("jobs must be a number of processes, or -1 for one per core; got 0")
+        check_jobs(self.jobs)
         check_seed(self.seed)

@@ -36,7 +36,9 @@ def features(estimator: Any, X: Any, refused: str | None = None) -> Any:
         X = validate_data(estimator, X, reset=reset, ensure_all_finite=False, **kinds)
     if refused is not None:
         estimator._encoder = fit(X, refused)
-    return transform(estimator._encoder, X)
+    encoded = transform(estimator._encoder, X)
+    # A fit reads its rows dozens of times, and Dask would parse their text anew for each.
+    return encoded.persist() if reset and is_dask(X) and encoded is not X else encoded
 
 
 def _holds_text_or_dates(X: Any) -> bool:

@@ -11,7 +11,7 @@ from boosthuber._estimation.features import take_rows
 from boosthuber._estimation.identity import feature_keys, first_copies
 from boosthuber._labels.categories import far_categories
 from boosthuber._labels.detector import Detector, Expected
-from boosthuber._labels.fitting import Fit, fit_detector
+from boosthuber._labels.fitting import Fit, Screened, fit_detector
 from boosthuber._labels.pilot import Pilot
 from boosthuber._labels.reasons import CODE, Explainer
 from boosthuber._labels.slips import Placed
@@ -69,7 +69,14 @@ def assess(
     """Judge every label by models that were trained on a sample, and have not seen it."""
     sample = columns.sample(data, sample_size, seed)
     pilot = Pilot.of(library, max_rounds, sample, seed)
-    fit = fit_detector(pilot, sample.weights, link, len(sample.y) / len(data.y))
+    fit = fit_detector(pilot, Screened.of(pilot), sample.weights, link, len(sample.y) / len(data.y))
+    return judge(data, columns, sample, pilot, fit, sample_size, seed)
+
+
+def judge(
+    data: Data, columns: InMemory, sample: Data, pilot: Pilot, fit: Fit, sample_size: int, seed: int
+) -> Assessment:
+    """Apply the detector that was fitted to `sample`, and explain what it flags."""
     detector, measured = fit.detector, _measured(fit.detector, data, columns)
     suspects = columns.sample(data.only(measured[:, SCORE] > 0), sample_size, seed)
     if detector.cross_fit.by_row:  # or a shop that is all off is what is sought
@@ -103,18 +110,24 @@ def _placed(labels: Array, measured: Array, rows: Array) -> Placed:
 def _measured(detector: Detector, data: Data, columns: InMemory, earlier: Any = None) -> Any:
     """`earlier` measurements spare predicting again."""
 
-    def measure(X: Any, labels: Array, weights: Array | None, earlier: Array | None) -> Array:
+    def measure(
+        X: Any, labels: Array, weights: Array | None, given: Array | None, earlier: Array | None
+    ) -> Array:
         measured = np.empty((len(labels), SCORE + 1)) if earlier is None else earlier.copy()
         for rows in blocks(len(labels), CHUNK):
             part, out = take_rows(X, np.arange(*rows.indices(len(labels)))), measured[rows].T
             if earlier is None:
-                out[:CENTRE] = detector.cross_fit.out_of_fold(part)
+                out[:CENTRE] = detector.cross_fit.out_of_fold(
+                    part, None if given is None else given[rows]
+                )
             own = None if weights is None else weights[rows]
             out[CENTRE:SCORE] = detector.noise(part, Expected(*out[:CENTRE]), own)
             out[SCORE] = detector.scores(part, labels[rows], out[CENTRE], out[SIZE])
         return measured
 
-    return columns.keep(columns.map_rows(measure, *data[:3], earlier, width=SCORE + 1))
+    return columns.keep(
+        columns.map_rows(measure, *data[:3], data.expected, earlier, width=SCORE + 1)
+    )
 
 
 def _explained(explainer: Explainer, measured: Any, data: Data, columns: InMemory) -> Verdicts:

@@ -45,15 +45,20 @@ class CrossFit(NamedTuple):
         beyond = np.maximum(outputs - self.size_knots[-1], 0)  # rows harder than any bin
         return np.exp(np.interp(outputs, self.size_knots, self.log_widenings) + beyond)
 
-    def out_of_fold(self, X: Any) -> Expected:
-        """New rows get the first fold's models, so they score as training rows do."""
+    def out_of_fold(self, X: Any, given: Array | None = None) -> Expected:
+        """New rows get the first fold's models, so they score as training rows do.
+
+        `given` is as `Data.expected`, and takes the place of the models of the label.
+        """
         folds = np.zeros(X.shape[0], np.int8)
         if len(self.keys):
             keys = feature_keys(X)
             found = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
             folds = self.folds.take(found) * (self.keys.take(found) == keys)
-        sizes = predict_by_fold(self.size_models, X, folds)
-        return Expected(predict_by_fold(self.models, X, folds), self.widening(sizes))
+        widening = self.widening(predict_by_fold(self.size_models, X, folds))
+        if given is not None:
+            return Expected(given[:, 0], given[:, 1] * widening)
+        return Expected(predict_by_fold(self.models, X, folds), widening)
 
     def of_new_rows(self, X: Any, predictions: Array) -> Expected:
         """Average the folds' models. `predictions` stand in if there are none of the label."""
@@ -204,7 +209,8 @@ class Detector(NamedTuple):
         z = ruler.distances(ruler.nearest(labels, centres), centres, sizes)
         wrong = (z < -limits.below) | (z > limits.above) | self._beyond_all(labels, centres, sizes)
         wrong &= ~self.values.are_real(labels)
-        if self.cross_fit.by_row and len(rows := np.flatnonzero(wrong)):
+        can_vote = self.cross_fit.by_row and self.cross_fit.models
+        if can_vote and len(rows := np.flatnonzero(wrong)):
             wrong[rows] = ~self._outvoted(
                 take_rows(X, rows), labels[rows], centres[rows], sizes[rows]
             )

@@ -20,7 +20,7 @@ from boosthuber._labels.detector import (
 )
 from boosthuber._labels.noise import Levels, Quantiles, low_amount
 from boosthuber._labels.pilot import SIGNIFICANT_SUM, Pilot
-from boosthuber._labels.values import spike_of, values_of
+from boosthuber._labels.values import Values, spike_of, values_of
 from boosthuber._noise.shape import among
 from boosthuber._noise.tails import tail_limit
 from boosthuber._utilities.arrays import Array
@@ -45,8 +45,8 @@ class Fit(NamedTuple):
     """Of the pilot's rows, each by its own fold."""
     used: Array
     """A mask of those that are neither codes nor the spike."""
-    first: Trained
-    """The first fold's model of the label."""
+    first: Trained | None
+    """The first fold's model of the label, unless the rows came with what is expected."""
 
     def calibrated(self, pilot: Pilot, kept: Array) -> Detector:
         """Return the detector with the quantiles of these rows of the pilot."""
@@ -56,25 +56,48 @@ class Fit(NamedTuple):
         return self.detector._replace(quantiles=quantiles)
 
 
-def fit_detector(pilot: Pilot, weights: Array | None, link: str, sampled_share: float) -> Fit:
-    """`weights` are the user's own, of the pilot's rows."""
-    rows, labels = pilot.rows, pilot.rows.y
-    distinct = first_copies(pilot.folds.units, labels)
+class Screened(NamedTuple):
+    """What the pilot's labels show before any model of them."""
 
-    def chances(mask: Array) -> Array:
-        return pilot.small_cross_fit(1.0 * mask, mask | True, _INDICATOR_PENALTY)[1]
+    values: Values
+    spike: Spike | None
 
-    values = values_of(labels, distinct, chances)
-    used, spike = ~among(labels, values.codes), None
-    if (value := spike_of(labels[used], values)) is not None:
+    @classmethod
+    def of(cls, pilot: Pilot) -> "Screened":
+        def chances(mask: Array) -> Array:
+            return pilot.small_cross_fit(1.0 * mask, mask | True, _INDICATOR_PENALTY)[1]
+
+        rows, labels = pilot.rows, pilot.rows.y
+        values = values_of(labels, first_copies(pilot.folds.units, labels), chances)
+        used = ~among(labels, values.codes)
+        if (value := spike_of(labels[used], values)) is None:
+            return cls(values, None)
         tied = rows._replace(y=1.0 * (labels == value)).take(used)
-        spike = Spike(value, pilot.small_model(tied, _PROBABILITY_PENALTY))
-        used &= labels != value
+        return cls(values, Spike(value, pilot.small_model(tied, _PROBABILITY_PENALTY)))
 
-    recipe, first = pilot.choose(for_typical(rows.take(used), AutoRobust(), link), used)
-    models, predictions = pilot.cross_fit(recipe, first.trees, used)
-    levels = Levels.fit(labels[used], predictions[used], rows.counts[used], values.step)
-    cross_fit, expected = with_size_models(pilot, models, predictions, levels, used)
+    def modelled(self, labels: Array) -> Array:
+        """Return a mask of the labels that are neither codes nor the spike."""
+        return ~among(labels, self.values.codes) & (
+            self.spike is None or labels != self.spike.value
+        )
+
+
+def fit_detector(
+    pilot: Pilot, screened: Screened, weights: Array | None, link: str, sampled_share: float
+) -> Fit:
+    """`weights` are the user's own, of the pilot's rows."""
+    rows, labels, (values, spike) = pilot.rows, pilot.rows.y, screened
+    distinct, used = first_copies(pilot.folds.units, labels), screened.modelled(labels)
+    if rows.expected is None:
+        recipe, first = pilot.choose(for_typical(rows.take(used), AutoRobust(), link), used)
+        models, predictions = pilot.cross_fit(recipe, first.trees, used)
+        known = np.ones(len(labels))
+    else:
+        first, models, (predictions, known) = None, [], rows.expected.T
+    levels = Levels.fit(
+        labels[used], predictions[used], rows.counts[used], values.step, known[used]
+    )
+    cross_fit, expected = with_size_models(pilot, models, predictions, levels, used, known)
 
     median, spread = _median_and_spread(labels[used], values.step)
     least = _LEAST_SIZE * _median_and_spread(levels.scale.scaled(labels[used]), 0.0)[1]
@@ -119,10 +142,15 @@ def _median_and_spread(values: Array, step: float) -> tuple[float, float]:
 
 
 def with_size_models(
-    pilot: Pilot, models: list[Trees], predictions: Array, levels: Levels, used: Array
+    pilot: Pilot,
+    models: list[Trees],
+    predictions: Array,
+    levels: Levels,
+    used: Array,
+    known: Array | float = 1.0,
 ) -> tuple[CrossFit, Expected]:
     """Learn which rows are hard to predict. Faults ignore the features, so such rows are real."""
-    z = levels.standardised(pilot.rows.y, predictions, 1.0)
+    z = levels.standardised(pilot.rows.y, predictions, known)
     logs = np.log(np.abs(z).clip(max=_SIZES[1]) + _SIZES[0])
     size_models, outputs = pilot.small_cross_fit(logs, used, SIGNIFICANT_SUM * logs[used].std())
     order = np.flatnonzero(used)[outputs[used].argsort()]
@@ -144,7 +172,7 @@ def with_size_models(
         _narrowing(pilot, models, predictions, used),
         pilot.rows.groups is None and pilot.rows.time is None,
     )
-    return cross_fit, Expected(predictions, cross_fit.widening(outputs))
+    return cross_fit, Expected(predictions, known * cross_fit.widening(outputs))
 
 
 def _narrowing(pilot: Pilot, models: list[Trees], unseen: Array, used: Array) -> float:

@@ -36,6 +36,12 @@ class Scale(NamedTuple):
     bend: float = 0.0
     """0 leaves the labels on their own scale."""
 
+    @classmethod
+    def like_a_log(cls, labels: Array) -> "Scale":
+        """Return the one that bends below most amounts, or at the usual size of other labels."""
+        sizes = np.abs(labels[labels != 0])
+        return cls(float(low_amount(labels) / 2 or (np.median(sizes) if len(sizes) else 0.0)))
+
     def scaled(self, values: Array) -> Array:
         return np.arcsinh(values / self.bend) if self.bend else values
 
@@ -68,19 +74,26 @@ class Levels(NamedTuple):
     """In label units: ties on a grid would shrink the noise to nothing."""
 
     @classmethod
-    def fit(cls, labels: Array, predictions: Array, counts: Array, step: float) -> "Levels":
+    def fit(
+        cls,
+        labels: Array,
+        predictions: Array,
+        counts: Array,
+        step: float,
+        widening: Array | float = 1.0,
+    ) -> "Levels":
         """Fit on y and on asinh(y / bend), and return the likelier."""
         order = predictions.argsort()
+        widening = np.broadcast_to(widening, len(order))[order]
         bins, labels = PredictionBins(predictions[order], counts[order]), labels[order]
         biases = (
             bins.medians(labels - bins.predictions) * bins.sizes / (bins.sizes + _BIAS_PRIOR_ROWS)
         )
-        centres, sizes = bins.predictions + bins.at_rows(biases), np.abs(labels[labels != 0])
-        bend = low_amount(labels) / 2 or (np.median(sizes) if len(sizes) else 0.0)
+        centres = bins.predictions + bins.at_rows(biases)
         least = max(step / 2, 1e-6 * float(np.median(np.abs(labels - bins.median))), 1e-150)
         fits, distances, noises = [], [], []
-        for scale in (Scale(), Scale(float(bend))):
-            residuals = np.abs(scale.scaled(labels) - scale.scaled(centres))
+        for scale in (Scale(), Scale.like_a_log(labels)):
+            residuals = np.abs(scale.scaled(labels) - scale.scaled(centres)) / widening
             fits.append(cls(scale, bins.knots, biases, _widths(bins, residuals), least))
             widths = fits[-1].widths_at(bins.predictions, 1.0)
             distances.append(residuals / widths)

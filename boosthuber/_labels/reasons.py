@@ -11,11 +11,13 @@ from boosthuber._noise.shape import among
 from boosthuber._utilities.arrays import Array
 
 _FAR = ("far above the expected range", "far below the expected range")
+_RUNS = ("in a run that lies off", "stuck at one value", "in a group that lies off")
 _SLIPS = (f"{10 ** abs(k):,} times too {'large' if k > 0 else 'small'}" for k in POWERS)
 # A reason's number is its place here.
-REASONS = ("", *_FAR, "placeholder", "sign flipped", "placeholder", *_FAR, *_SLIPS)
+REASONS = ("", *_FAR, *_RUNS, "placeholder", "sign flipped", "placeholder", *_FAR, *_SLIPS)
 # Only those from CODE on name a cause: a repeated value may be a timeout, and a sign a refund.
-ABOVE, BELOW, REPEATED, SIGN, CODE, LONE_ABOVE, LONE_BELOW, FIRST_SLIP = range(1, 9)
+ABOVE, BELOW, RUN, STUCK, GROUP, REPEATED, SIGN = range(1, 8)
+CODE, LONE_ABOVE, LONE_BELOW, FIRST_SLIP = range(8, 12)
 _BY_FACTOR = np.r_[0, SIGN, FIRST_SLIP + np.arange(len(POWERS))]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from boosthuber._reports.identities import container_of
 from boosthuber._tables.datasets import Dataset, Feature
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import option
@@ -26,7 +27,12 @@ _WORTH_A_LOOK = 0.5  # rank correlation of a copy when all those other labels ar
 _FEWEST_COPIED_VALUES = 10  # a flag can match a two-valued label by being a good feature
 
 
-def leaks(data: Dataset) -> list[str]:
+def for_audit(data: Dataset) -> list[str]:
+    """Ids are no leak there: the other rows of a product are the best judges of its label."""
+    return [*data.warnings, *leaks(data, predicting=False)]
+
+
+def leaks(data: Dataset, predicting: bool = True) -> list[str]:
     """Return a sentence for each way in which held-out rows may be easier than new ones."""
     rows = np.unique(np.linspace(0, len(data.y) - 1, _SAMPLE_ROWS).astype(int))
     sample, ranks = data.X[rows].astype(np.float64), rankdata(data.y[rows])
@@ -41,24 +47,26 @@ def leaks(data: Dataset) -> list[str]:
             dates.append((len(np.unique(values)), feature.name))
         elif feature.kind == "number" and _numbers_the_rows(data.X[:, k], values, sum(data.counts)):
             numbers.append(feature.name)
-        elif data.groups is None and (count := _repeated_ids(feature, data.X[:, k])):
+        elif predicting and data.groups is None and (count := _repeated_ids(feature, data.X[:, k])):
             ids.append((count, feature.name))
-    sentences = []
+    total = None if copies else container_of(data, rows)
+    totals, sentences = [total] if total else [], []
     if dates and data.time is None:
         name = max(dates)[1]
+        harm = "models may learn from the future" if predicting else "runs of faults may be missed"
         sentences.append(
-            f"{name!r} looks like a time, so models may learn from the future; "
-            f"pass {option('time', name)} (time=)."
+            f"{name!r} looks like a time, so {harm}; pass {option('time', name)} (time=)."
         )
     if ids:
         name = max(ids)[1]
         sentences.append(
-            f"{name!r} looks like an id that repeats, so models may learn it by heart; "
-            f"pass {option('group', name)} (groups=)."
+            f"{name!r} looks like an id that repeats, so models may learn it by heart; if you "
+            f"will predict for new ones, pass {option('group', name)} (groups=)."
         )
     for names, what in (
         (numbers, "looks like a row number"),
         (copies, "all but copies the target"),
+        (totals, "seems to be computed from the target, and so shares its errors"),
     ):
         if names:
             more = f", as do {len(names) - 1} more" if names[1:] else ""
@@ -70,6 +78,7 @@ def leaks(data: Dataset) -> list[str]:
 def for_comparison(data: Dataset, goal: str | float) -> Iterator[str]:
     if data.example:
         return
+    yield from data.warnings
     yield from leaks(data)
     if goal == "typical" and (zeros := float(np.mean(data.y == 0))) > 0.5:
         yield (

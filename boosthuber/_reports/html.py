@@ -5,7 +5,8 @@ from typing import Any
 
 import jinja2
 
-from boosthuber._audit.examination import COVERAGE, Examination
+from boosthuber._audit.examination import Examination
+from boosthuber._audit.verdicts import COVERAGE
 from boosthuber._comparison.results import Study
 from boosthuber._comparison.verdict import Verdict
 from boosthuber._reports import charts, scatter

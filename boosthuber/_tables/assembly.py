@@ -79,6 +79,7 @@ def assemble(
         time=None if rows.time is None else rows.time.values,
         time_is_date=rows.time is not None and rows.time.kind == "date",
         groups=rows.groups,
+        group_name={**layout.roles, **layout.apart}.get("group", "group"),
         weights=rows.weights,
         missing_words={column: found.cells for column, found in words.items()},
         notes=[*rows.notes, *notes, *reader.notes, *missing, *matrix.notes],

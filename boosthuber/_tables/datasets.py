@@ -48,6 +48,7 @@ class Dataset:
     time: Array | None = None
     """Each row's time as a number, or as seconds since 1970 if `time_is_date`."""
     time_is_date: bool = False
+    group_name: str = "group"
     groups: Array | None = None
     weights: Array | None = None
     missing_words: Mapping[str, int] = field(default_factory=dict)

@@ -118,6 +118,7 @@ def _scale(found: Assessment) -> float:
 def _history(final: Trained | None, found: Assessment, table: Judged) -> dict[str, Array]:
     """A built-in keeps none. The pilot's is then stretched over the final model's rounds."""
     run, aside = found.fit.first, 0.0
+    assert run is not None  # the estimator always trains its own
     if final and len(final.history):  # it saw only the bad labels that were not set aside
         weights = 1.0 + 0 * table.data.y if table.data.weights is None else table.data.weights
         run, aside = final, float((weights * table.aside).sum() / weights.sum())
