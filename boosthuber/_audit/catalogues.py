@@ -74,7 +74,7 @@ class CategorySearch(NamedTuple):
     """The same for other targets, by trees that do not see one column."""
 
     def best(self) -> Key | None:
-        """Return the column whose levels predict best, if clearly better than trees do."""
+        """Return the column whose levels predict best, if better than trees do."""
         columns = [GROUPS] if self.data.groups is not None else self._candidates()
         ratios, trained = {}, 0
         for k in columns:
@@ -82,18 +82,20 @@ class CategorySearch(NamedTuple):
                 continue
             plain = some.labels - self.by_trees(some.rows)
             tried = [some.less_level(values, plain) for values in (some.labels, plain)]
-            if k != GROUPS and trained < _MOST_TRAINED and self._hides_effects(k, some):
-                effects = self.by_other_features(
-                    some.rows, k, some.less_level(some.labels, np.nan * plain)
-                )
+            is_catalogue = k != GROUPS and self._is_catalogue(k, some)
+            if is_catalogue and trained < _MOST_TRAINED:
+                # Levels and other features may each blur the other, as a price and a quantity do.
+                targets = some.less_level(some.labels, np.nan * plain)
+                effects = self.by_other_features(some.rows, k, targets)
                 tried.append(some.less_level(some.labels - effects, plain))
                 trained += 1
-            ratios[k] = min(error_ratio(left, plain) for left in tried)
+            # Trees that do as well on the whole still misplace a few of many small categories.
+            needed = 1 if is_catalogue else _BETTER
+            ratios[k] = min(error_ratio(left, plain) for left in tried) / needed
         best = min(ratios, key=ratios.__getitem__, default=None)
-        return key_of(self.data, best) if best is not None and ratios[best] < _BETTER else None
+        return key_of(self.data, best) if best is not None and ratios[best] < 1 else None
 
-    def _hides_effects(self, column: int, some: _Categories) -> bool:
-        """Whether levels and other features may each blur the other, as a price and a quantity do."""
+    def _is_catalogue(self, column: int, some: _Categories) -> bool:
         is_name = self.data.features[column].kind == "text" or not some.is_smooth()
         is_sparse = np.median(some.segments.sizes) < WIDE
         return bool(is_name and is_sparse and some.over_constant() < _TELLING)

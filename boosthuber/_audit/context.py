@@ -22,6 +22,8 @@ from boosthuber._utilities.quantiles import NORMAL_MAD
 _ROUNDS = 2  # the first finds the levels and the runs, and the second sharpens the trees
 _REACHES = (SLOW, NEAR, 2)
 _SHORTER = 0.97  # times the error, for a shorter reach to be worth the faults that it follows
+_MUST_MOVE = 0.8  # times the error of constant levels
+_REMAINING = 0.6  # of a run's size
 _CLIPPED = 3  # standard deviations, beyond which one period says no more of a series' share
 
 
@@ -41,15 +43,15 @@ def fit_context(
     usable: Array,
     scale: Scale,
     step: float,
-    effects: Callable[[Array], Array],
+    effects: Callable[[Array, bool], Array],
 ) -> Context:
-    """`effects` predicts values from the features, out of fold. `step` is the labels' grid.
+    """`effects` predicts values from the features, out of fold or not. `step` is the labels' grid.
 
     Codes are NaN among the `labels`. Only the `usable` ones say anything of a level.
     """
 
-    def effects_on(values: Array) -> Array:
-        return effects(panel.in_table_order(values))[panel.order]
+    def effects_on(values: Array, out_of_fold: bool = False) -> Array:
+        return effects(panel.in_table_order(values), out_of_fold)[panel.order]
 
     labels, usable, series = labels[panel.order], usable[panel.order], panel.series
     periods, rows = panel.periods, len(labels)
@@ -66,20 +68,23 @@ def fit_context(
         common = _common(panel, peers, scaled, least)
         level = panel.whole_levels(scaled - common)
     departed: list[runs.Run] = []
-    for _ in range(_ROUNDS):
+    for last in [False] * (1 if periods is None else _ROUNDS) + [True]:
         sound = np.where(runs.covered(departed, rows), np.nan, scaled)
-        effect = effects_on(sound - level - common)
+        effect = effects_on(sound - level - common, out_of_fold=last or periods is None)
         if peers is not None:
             common = _common(panel, peers, sound - effect, least)
         own = scaled - effect - common
-        if periods is not None:  # each series takes an event in its own way
+        if periods is not None and not last:  # each series takes an event in its own way
             calm = own if events is None else np.where(events.brief[periods.numbers], np.nan, own)
             departed = runs.departures(calm, series, panel.near_noise(own, least))
         sound = np.where(runs.covered(departed, rows), np.nan, own)
-        level = panel.slow_levels(sound)
+        level = _steady_levels(panel, sound)
 
     patterns = []
     if periods is not None:
+        left = own - panel.slow_levels(sound)
+        departed = [run for run in departed if _remains(run, left)]
+        sound = np.where(runs.covered(departed, rows), np.nan, own)
         changes = runs.changes(sound, series, panel.near_noise(sound, least))
         events = events or Events.of(panel, scaled - effect, least)
         patterns = events.with_runs([*stuck, *departed, *changes])
@@ -87,6 +92,18 @@ def fit_context(
     expected = scale.unscaled(level + effect + common), noise / np.median(noise)
     placed = panel.in_table_order(np.column_stack(expected))
     return Context(panel.key, scale, placed, patterns, panel.order)
+
+
+def _steady_levels(panel: Panel, values: Array) -> Array:
+    """Levels that move would take up what slow features explain, so they move only if they must."""
+    whole, slow = panel.whole_levels(values), panel.slow_levels(values)
+    return slow if error_ratio(values - slow, values - whole) < _MUST_MOVE else whole
+
+
+def _remains(run: runs.Run, residuals: Array) -> bool:
+    """Whether it still lies off for the last trees, and for the level on both its sides."""
+    typical = run.size / 2 if run.kind == "drift" else run.size
+    return bool(np.nanmedian(residuals[run.rows]) / typical > _REMAINING)
 
 
 def _common(panel: Panel, periods: Periods, values: Array, least: Array) -> Array:

@@ -52,8 +52,11 @@ class Effects(NamedTuple):
         X[:, self.hidden] = 0
         return X
 
-    def out_of_fold(self, targets: Array) -> Array:
-        """Return a prediction for each row. Those whose target is NaN are not trained on."""
+    def predict(self, targets: Array, out_of_fold: bool = True) -> Array:
+        """Return a prediction for each row. Those whose target is NaN are not trained on.
+
+        One model for all rows is quicker, and has no seams between folds that look like a run's.
+        """
         data, places = self.data, np.flatnonzero(~np.isnan(targets))
         places = np.sort(np.random.default_rng(self.seed).permutation(places)[: self.sample_size])
         X, (weights, time) = (
@@ -71,12 +74,12 @@ class Effects(NamedTuple):
         pilot = Pilot.on(trainer, Data(X, targets[places], weights, None, time), self.seed)
         everyone = np.ones(len(places), bool)
         recipe, first = pilot.choose(for_typical(pilot.rows, AutoRobust(), "identity"), everyone)
-        models, sampled = pilot.cross_fit(recipe, first.trees, everyone)
-
         predictions, folds = np.full(len(targets), np.nan), np.zeros(len(targets), np.int8)
-        predictions[places] = sampled
-        if time is not None and data.time is not None:  # the fold of the rows of its time
-            order = time.argsort()
+        models = [first.trees]
+        if out_of_fold:
+            models, predictions[places] = pilot.cross_fit(recipe, first.trees, everyone)
+        if out_of_fold and time is not None and data.time is not None:
+            order = time.argsort()  # other rows get the fold of their time
             nearest = time[order].searchsorted(data.time).clip(max=len(time) - 1)
             folds = pilot.folds.numbers[order].astype(np.int8)[nearest]
         for k, model in enumerate(models):

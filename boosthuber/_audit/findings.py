@@ -177,6 +177,8 @@ class Findings:
         values = (self._data.y if moved else self._verdicts.expected)[pattern.rows]
         start = context.scale.scaled(np.median(values)) - moved * pattern.size
         usual, actual = context.scale.unscaled(start + np.array([0, pattern.size]))
+        if pattern.kind == "offset":
+            actual = usual + np.median(self._data.y[pattern.rows] - values)
         words = f"{number(abs(actual - usual), 2)} {'above' if pattern.size > 0 else 'below'} {of}"
         if not (context.scale.bend and min(usual, actual) > 0):
             return words

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
 from boosthuber._audit import keys
 from boosthuber._audit.catalogues import CategorySearch, telling_text
@@ -15,7 +16,7 @@ from boosthuber._boosters.library import Library
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._labels.assessment import Assessment, judge
 from boosthuber._labels.fitting import Fit, Screened, fit_detector
-from boosthuber._labels.noise import Scale
+from boosthuber._labels.noise import Scale, low_amount
 from boosthuber._labels.pilot import Pilot
 from boosthuber._noise.shape import among
 from boosthuber._tables.datasets import Dataset
@@ -106,11 +107,14 @@ class Judging:
         )
         labels[among(labels, self._screened.values.codes)] = np.nan
         scale, step = self._scale(panel, labels), self._screened.values.step
-        return fit_context(panel, labels, self._usable, scale, step, effects.out_of_fold)
+        return fit_context(panel, labels, self._usable, scale, step, effects.predict)
 
     def _category(self) -> Key | None:
         data, detector = self.data, self._plain.detector
-        labels, scaled = data.y.clip(-LARGEST_LABEL, LARGEST_LABEL), detector.levels.scale.scaled
+        labels, amounts = data.y.clip(-LARGEST_LABEL, LARGEST_LABEL), self._sample.y
+        scaled = (
+            Scale.like_a_log(amounts) if low_amount(amounts) else detector.levels.scale
+        ).scaled
 
         def by_trees(rows: Array) -> Array:
             return scaled(detector.cross_fit.out_of_fold(data.X[rows]).predictions)
@@ -118,7 +122,7 @@ class Judging:
         def by_other_features(rows: Array, column: int, targets: Array) -> Array:
             some = replace(data, X=data.X[rows], y=targets, weights=None, time=None)
             trainer = self._pilot.trainer
-            return Effects(some, trainer, [column], [], len(rows), self.seed).out_of_fold(targets)
+            return Effects(some, trainer, [column], [], len(rows), self.seed).predict(targets)
 
         values = np.where(self._usable, scaled(labels), np.nan)
         key = CategorySearch(data, values, by_trees, by_other_features).best()
@@ -127,17 +131,20 @@ class Judging:
         return key
 
     def _scale(self, panel: Panel, labels: Array) -> Scale:
-        """Return the scale on which the noise is more nearly of one size, as Box and Cox do."""
+        """Return the scale on which the noise depends less on the level."""
         labels = np.where(self._usable, labels, np.nan)[panel.order]
         logarithmic = Scale.like_a_log(labels[~np.isnan(labels)])
         if self.link != "auto":
             return logarithmic if self.link == "log" else Scale()
 
-        def loss(scale: Scale) -> float:
+        some = np.flatnonzero(~np.isnan(labels))
+        some = np.random.default_rng(self.seed).permutation(some)[:SAMPLE_SIZE]
+
+        def dependence(scale: Scale) -> float:
             levels = panel.slow_levels(values := scale.scaled(labels))
             moves, peers = values - levels, panel.peers
             sizes = np.abs(moves if peers is None else moves - peers.centres(moves)[peers.numbers])
-            sizes += np.nanmedian(sizes) or np.nanmean(sizes) or 1.0
-            return float(np.nanmean(np.log(sizes * scale.units(scale.unscaled(levels)))))
+            ranks = [rankdata(each[some]) - (len(some) + 1) / 2 for each in (levels, sizes)]
+            return abs(float(np.mean(ranks[0] * ranks[1])))
 
-        return min(Scale(), logarithmic, key=loss)
+        return min(Scale(), logarithmic, key=dependence)

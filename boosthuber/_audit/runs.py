@@ -4,6 +4,7 @@ Real series wander and peak too. A fault lies evenly off, or drifts off, and end
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -86,6 +87,13 @@ class _Series(NamedTuple):
         peaks = (sizes >= np.roll(sizes, 1)) & (sizes > np.roll(sizes, -1))
         return np.flatnonzero(peaks & (sizes > _LEAST_EDGE * self.usual_jump))
 
+    def level(self, first: int, end: int, row: int, taken: Array | None = None) -> float:
+        """Return the median of those of these rows that are in the series of `row`, and free."""
+        low, high = self.limits(row)
+        rows = slice(max(first, low), min(end, high))
+        free = self.smooth[rows] if taken is None else self.smooth[rows][~taken[rows]]
+        return float(np.median(free)) if len(free) else np.nan
+
     def limits(self, row: int) -> Array:
         k = self.segments.bounds.searchsorted(row, "right")
         return self.segments.bounds[k - 1 : k + 1]
@@ -131,22 +139,21 @@ def departures(values: Array, segments: Segments, noise: Array) -> list[Run]:
 
 def _between_jumps(series: _Series, edges: Array) -> Iterator[Run]:
     """Yield the offsets that a series' wander hides, but whose two ends stand out from its steps."""
-    jumps, smooth = series.jumps, series.smooth
-    sizes = np.abs(jumps)
     for first, end in pairwise(edges.tolist()):
-        rise, fall, side = sizes[first], sizes[end], np.sign(jumps[first])
-        if (
-            jumps[first] * jumps[end] > 0
-            or end >= series.limits(first)[1]
-            or end - first < SHORTEST
-        ):
+        (opening, closing), length = series.jumps[[first, end]], end - first
+        if opening * closing > 0 or end >= series.limits(first)[1] or length < SHORTEST:
             continue
-        height, base = (rise + fall) / 2, np.linspace(smooth[first - 1], smooth[end], end - first)
+        side, reach = np.sign(opening), max(length // _EDGE, SHORTEST - 1)
+        before, after = (
+            series.level(first - reach, first, first),
+            series.level(end, end + reach, first),
+        )
+        off = side * (series.z[first:end] - np.linspace(before, after, length))
+        height, sizes = np.median(off), np.abs([opening, closing])
         if (
-            np.hypot(rise, fall) >= series.evidence * series.usual_jump[first]
-            and abs(rise - fall) <= _RETURNED * height
-            and np.median(np.abs(side * (series.z[first:end] - base) - height))
-            <= _EVEN / 2 * height
+            np.hypot(*sizes) >= series.evidence * series.usual_jump[first]
+            and np.abs(sizes - height).max() <= _EVEN * height
+            and np.median(np.abs(off - height)) <= _EVEN / 2 * height
         ):
             yield Run("offset", slice(first, end), float(side * height))
 
@@ -191,11 +198,7 @@ def _fitted(series: _Series, taken: Array, first: int, end: int, spread: float) 
     """Fit the ends and the shape of the run that a window has met, and test it."""
     (low, high), z, smooth = series.limits(first), series.z, series.smooth
 
-    def level(first: int, end: int) -> float:
-        rows = slice(max(first, low), min(end, high))
-        free = smooth[rows][~taken[rows]]
-        return float(np.median(free)) if len(free) else np.nan
-
+    level = partial(series.level, row=first, taken=taken)
     cost, shape = _SLOPE_COST * spread**2 * (end - first) / 2, np.empty(0)
     for _ in range(_REFITS):
         flank, length = _flank(end - first), end - first
