@@ -30,7 +30,7 @@ _EXAMPLE_OPTIONS = {
 _SLOW_BYTES = 20_000_000  # from which reading takes long enough to be announced
 _FILE = "a CSV, TSV, Parquet or xlsx file"
 # For output that is not Unicode, where "?99" would hide that a label is negative.
-_PLAIN_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "─": "-", "±": "~"})
+_PLAIN_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "─": "-", "±": "~", "×": "x"})
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 

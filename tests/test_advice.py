@@ -6,7 +6,7 @@ from problems import features
 from sklearn.metrics import mean_absolute_error, mean_tweedie_deviance
 
 import boosthuber
-from boosthuber._comparison.code import line_for
+from boosthuber._comparison.code import code_for
 from boosthuber._comparison.models import ESTIMATOR
 from boosthuber._comparison.options import Options
 from boosthuber._comparison.results import CLEAN, Contender
@@ -52,7 +52,7 @@ def test_every_possible_winner_has_its_reported_error(booster, goal, kind):
     rivals = {"typical": {"L1 on log y", "tuned Huber"}, "mean": {"Tweedie", "Poisson"}}[goal]
     assert {"L2", "L1", ESTIMATOR, *rivals} < {contender.method for contender in reported}
     for contender, error in reported.items():
-        model = pasted(line_for(study.summaries[contender, CLEAN].middle.model, data.y))
+        model = pasted(code_for(study.summaries[contender, CLEAN].middle.model, data))
         given = {"sample_weight": data.weights}
         given |= {"time": data.time} if contender.method == ESTIMATOR else {}
         given = {name: values[training] for name, values in given.items() if values is not None}

@@ -124,7 +124,7 @@ def test_a_drift_is_one_run(profile):
     )
     found = audit(X, y, time="when")
     (run,) = found.findings
-    assert ("drift to 1.5" if profile == "growing" else "lie 0.9") in run
+    assert re.search(r"drift to 1\.5 " if profile == "growing" else r"lie 0\.(8[5-9]|9) ", run)
     assert found.wrong[rows].sum() >= 880
     assert found.wrong.sum() <= 920
 
@@ -176,7 +176,7 @@ def test_ways_to_name_a_series(kind):
     assert saying(found, f"41 labels of {name} from 180")
 
 
-@pytest.mark.parametrize("kind", ["walk", "season", "rain", "price", "counts", "floods"])
+@pytest.mark.parametrize("kind", ["walk", "season", "rain", "price", "offers", "counts", "floods"])
 def test_real_shapes_of_series_hold_no_runs(kind):
     rng, day = np.random.default_rng(0), np.arange(3000)
     noise = rng.normal(size=3000)
@@ -185,6 +185,7 @@ def test_real_shapes_of_series_hold_no_runs(kind):
         "season": np.exp(3 * np.sin(day / 58) + 0.05 * noise),
         "rain": (np.convolve(noise, np.ones(9), "same") > 2) * rng.gamma(1, 5, 3000).round(1),
         "price": 20 + (rng.choice([0.5, -0.5, 1], 3000) * (rng.random(3000) < 0.02)).cumsum(),
+        "offers": np.repeat(np.where(rng.random(300) < 0.15, 250, 100), 10) + 5 * noise,
         "counts": rng.poisson(np.exp(np.sin(day / 58))),
         "floods": np.convolve(rng.lognormal(0, 2, 3000), 0.85 ** np.arange(60))[:3000],
     }[kind]

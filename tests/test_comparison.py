@@ -78,7 +78,7 @@ def test_python_interface():
         r"injected into the labels, (AutoRobust|RobustBoost)\S+ in \w+ does", result.verdict
     )
     assert str(result).endswith(result.verdict)
-    assert "'shop' as codes in alphabetical order, and 'day' as seconds" in result.verdict
+    assert 'drop=["leak"]' in result.verdict
     with pytest.warns(UserWarning, match="--time day"):
         again = boosthuber.compare(
             frame, y, **settings | {"corruptions": "sentinel"}, boosters="lightgbm", jobs=2

@@ -61,6 +61,8 @@ def fit_context(
     least = max(step / 2, 1e-6 * np.nanmedian(np.abs(labels - np.nanmedian(labels))), 1e-150)
     least = series.at_rows(series.medians(least / scale.units(scale.unscaled(level)) + common))
 
+    least_run = least if periods is None else np.fmax(least, runs.usual_steps(scaled, series))
+
     events, peers = None, panel.peers
     if panel.has_peers:  # weekends and seasons move all series too, but the features foretell them
         events = Events.of(panel, scaled - effects_on(scaled - panel.slow_levels(scaled)), least)
@@ -76,7 +78,7 @@ def fit_context(
         own = scaled - effect - common
         if periods is not None and not last:  # each series takes an event in its own way
             calm = own if events is None else np.where(events.brief[periods.numbers], np.nan, own)
-            departed = runs.departures(calm, series, panel.near_noise(own, least))
+            departed = runs.departures(calm, series, panel.near_noise(own, least_run))
         sound = np.where(runs.covered(departed, rows), np.nan, own)
         level = _steady_levels(panel, sound)
 
@@ -85,10 +87,10 @@ def fit_context(
         left = own - panel.slow_levels(sound)
         departed = [run for run in departed if _remains(run, left)]
         sound = np.where(runs.covered(departed, rows), np.nan, own)
-        changes = runs.changes(sound, series, panel.near_noise(sound, least))
+        changes = runs.changes(sound, series, panel.near_noise(sound, least_run))
         events = events or Events.of(panel, scaled - effect, least)
         patterns = events.with_runs([*stuck, *departed, *changes])
-    level, noise = _local(panel, sound, least)
+    level, noise = _local(panel, sound, common, least)
     expected = scale.unscaled(level + effect + common), noise / np.median(noise)
     placed = panel.in_table_order(np.column_stack(expected))
     return Context(panel.key, scale, placed, patterns, panel.order)
@@ -123,7 +125,7 @@ def _common(panel: Panel, periods: Periods, values: Array, least: Array) -> Arra
     return common + series.at_rows(excess) * quick
 
 
-def _local(panel: Panel, values: Array, least: Array) -> tuple[Array, Array]:
+def _local(panel: Panel, values: Array, common: Array, least: Array) -> tuple[Array, Array]:
     """Return each row's level, from the nearest rows that predict best, and its noise."""
     series, fewest = panel.series, FEWEST_IN_A_CATEGORY - 1
     best = series.middles(values, WIDE, WIDE, fewest)
@@ -147,7 +149,9 @@ def _local(panel: Panel, values: Array, least: Array) -> tuple[Array, Array]:
     doubts.append(~known * np.nanstd(series.medians(values)))
     if panel.periods is not None:
         doubts.append(series.others(np.abs(residuals), SLOW, PRIOR_ROWS) / NORMAL_MAD)
-        doubts.append(noise * panel.periods.spreads(residuals / noise))
+        # Series take a common move unequally. Without one, a period that scatters is mixed up.
+        moved = np.inf if panel.peers is None else np.abs(common - panel.levels(common, SLOW))
+        doubts.append(np.minimum(noise * panel.periods.spreads(residuals / noise), moved))
     for doubt in doubts:
         noise = np.fmax(noise, doubt)
     return level, noise

@@ -65,7 +65,7 @@ class Effects(NamedTuple):
         )
         if len(places) < _FEWEST_ROWS or not varies(X) or (time is not None and not np.ptp(time)):
             return np.zeros(len(targets))
-        kinds = [feature.kind == "text" for feature in data.features] + [False] * len(self.cycles)
+        kinds = data.categorical + [False] * len(self.cycles)
         trainer = Trainer(
             self.trainer.library.with_categories(kinds),
             self.trainer.max_rounds,

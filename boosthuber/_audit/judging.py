@@ -46,7 +46,7 @@ class Judging:
 
     @cached_property
     def _pilot(self) -> Pilot:
-        library = self.library.with_categories([f.kind == "text" for f in self.data.features])
+        library = self.library.with_categories(self.data.categorical)
         return Pilot.of(library, library.rounds or _MAX_ROUNDS, self._sample, self.seed)
 
     @cached_property

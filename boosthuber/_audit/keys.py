@@ -43,7 +43,7 @@ def is_one_series(time: Array) -> bool:
     """Whether each row has a time of its own, at regular steps."""
     steps = np.diff(np.sort(time))
     usual = np.median(steps)
-    return (
+    return bool(
         np.mean(steps > 0) >= _APART
         and np.mean(np.abs(steps - usual) <= _ALIKE * usual) >= _REGULAR
     )

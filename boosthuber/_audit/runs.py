@@ -23,10 +23,11 @@ _EVIDENCE, _USUAL_TAILS = 5, (1.5, 2.4)
 _LEAST_EDGE = 4  # standard deviations of a series' jumps
 _ALIKE = 0.7  # of a run's size, from which another jump is like its own
 _FAULTY_EDGES = 10  # such jumps, which a handful of faults would make
+_STILL = 0.8  # share of the rows that equal the last; a running median alone gives about 0.4
 _LEAST_JUMP = 0.2  # of a series' noise, for those that mostly repeat their last value
 _FEWEST_WINDOWS = 10  # lengths in a series, for it to show its own wander
 _LEAST_SIZE = 2.5  # standard deviations of one row; nearer labels are as good as their neighbours
-_ABRUPT = 0.6  # of a run's height, which it must lose at its end
+_ABRUPT = 0.6  # of a run's height, which it must lose at its end, and an offset gain at its start
 _EDGE = 10  # an edge is measured over a run's length divided by this
 _RETURNED = 0.5  # of its height, by which the levels before and after it may differ
 _EVEN = 0.4  # of its height: how far its labels may typically lie from its shape
@@ -99,6 +100,15 @@ class _Series(NamedTuple):
         return self.segments.bounds[k - 1 : k + 1]
 
 
+def usual_steps(values: Array, segments: Segments) -> Array:
+    """Return for each row its series' usual step, if that mostly stands still, as a price does."""
+    steps = np.abs(np.diff(segments.smoothed(values, SHORTEST // 2), prepend=np.nan))
+    steps[segments.bounds[:-1]] = np.nan
+    moves = segments.sums(steps > 0)
+    is_still = (moves > _FAULTY_EDGES / 2) & (segments.sums(steps == 0) > _STILL * segments.sizes)
+    return segments.at_rows(segments.medians(np.where(steps > 0, steps, np.nan)) * is_still)
+
+
 def departures(values: Array, segments: Segments, noise: Array) -> list[Run]:
     """Return the offsets and drifts. `noise` is that of each row's series."""
     if np.isnan(values).all():
@@ -110,7 +120,7 @@ def departures(values: Array, segments: Segments, noise: Array) -> list[Run]:
     ascending = np.sort(sizes)
 
     def is_habit(run: Run) -> bool:
-        """Whether such jumps are so common that two would lie this close, as a price's do."""
+        """Whether such jumps are so common that two would lie this close, as promotions' do."""
         (low, high), least = series.limits(run.rows.start), _ALIKE * abs(run.size)
         own = np.count_nonzero(sizes[slice(*edges.searchsorted([low, high]))] > least)
         anywhere = len(sizes) - ascending.searchsorted(least)
@@ -222,16 +232,17 @@ def _fitted(series: _Series, taken: Array, first: int, end: int, spread: float) 
         for row, way in ((first, 1), (end, -1))
     )
     ends = np.hypot(max(rise, 0), fall) / series.usual_jump[first]
+    drifts = shape[0] < shape[-1] / 2
     is_fault = (
         height >= max(_LEAST_SIZE, _STANDS_OUT / 2 * spread)
         and np.hypot(shape.mean() / spread, ends) >= series.evidence
         and fall >= _ABRUPT * height
+        and (drifts or rise >= _ABRUPT * shape[0])
         and abs(after - before) <= _RETURNED * height
         and np.median(np.abs(side * (z[first:end] - base) - shape)) <= _EVEN * height
     )
     if not is_fault:
         return None
-    drifts = shape[0] < shape[-1] / 2
     size = side * (shape[-1] if drifts else shape.mean())
     return Run("drift" if drifts else "offset", slice(first, end), float(size))
 

@@ -1,30 +1,50 @@
 """A booster's scikit-learn wrapper, written as the code that builds it."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
-# They change how a model is trained or watched, but not what is learned from numeric features.
-_IMMATERIAL = {"n_jobs", "metric", "force_col_wise", "feature_pre_filter", "enable_categorical"}
+# They change how a model is trained or watched, but not what is learned.
+_IMMATERIAL = {"n_jobs", "metric", "force_col_wise", "feature_pre_filter"}
+_WIDTH = 80
 
 
-def wrapper_code(booster: str, wrapper: Any) -> str:
+class Call(NamedTuple):
+    function: str
+    arguments: "list[str | Call]"
+
+    def lines(self, start: str = "", end: str = "", indent: str = "") -> list[str]:
+        """Return the call on one line if that fits, and else with a line for each argument."""
+        if len(line := f"{indent}{start}{self}{end}") <= _WIDTH:
+            return [line]
+        inner, lines = indent + "    ", [f"{indent}{start}{self.function}("]
+        for each in self.arguments:
+            lines += each.lines("", ",", inner) if isinstance(each, Call) else [f"{inner}{each},"]
+        return [*lines, f"{indent}){end}"]
+
+    def __str__(self) -> str:
+        return f"{self.function}({', '.join(map(str, self.arguments))})"
+
+
+def wrapper_call(booster: str, wrapper: Any) -> Call:
     """Return the call with the settings that differ from the defaults, the objective first.
 
     >>> from lightgbm import LGBMRegressor
-    >>> wrapper_code("lightgbm", LGBMRegressor(max_bin=63, n_jobs=1, objective="l1"))
-    'lightgbm.LGBMRegressor(objective="l1", max_bin=63)'
+    >>> print(wrapper_call("lightgbm", LGBMRegressor(max_bin=63, n_jobs=1, objective="l1")))
+    lightgbm.LGBMRegressor(objective="l1", max_bin=63)
     """
     defaults = {"boost_from_average": True, **type(wrapper)().get_params(deep=False)}
     params = wrapper.get_params(deep=False)
-    arguments = [
-        f"{name}={_literal(params[name])}"
-        for name in sorted(params, key=lambda name: name != "objective")
-        if name not in _IMMATERIAL and repr(params[name]) != repr(defaults.get(name))
-    ]
-    return f"{booster}.{type(wrapper).__name__}({', '.join(arguments)})"
+    return Call(
+        f"{booster}.{type(wrapper).__name__}",
+        [
+            f"{name}={literal(params[name])}"
+            for name in sorted(params, key=lambda name: name != "objective")
+            if name not in _IMMATERIAL and repr(params[name]) != repr(defaults.get(name))
+        ],
+    )
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     if callable(value):  # one of our objectives
         return f"boosthuber.{value!r}"
-    return json.dumps(value) if isinstance(value, str) else repr(value)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | list) else repr(value)

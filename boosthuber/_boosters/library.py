@@ -153,6 +153,11 @@ class Library(ABC):
     def with_categories(self, categorical: list[bool]) -> "Library":
         """Return the library for arrays in which these columns hold the codes of categories."""
 
+    @staticmethod
+    @abstractmethod
+    def category_params(categorical: list[bool]) -> dict[str, Any]:
+        """Return the wrapper's settings that say the same."""
+
     def _local(self, kind: type, params: dict[str, Any]) -> Self:
         local = copy.copy(self)
         local._kind, local.params, local.distributed, local.client = kind, params, False, None

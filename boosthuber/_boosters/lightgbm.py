@@ -124,6 +124,11 @@ class LightGBM(Library):
         return local
 
     @staticmethod
+    def category_params(categorical: list[bool]) -> dict[str, Any]:
+        columns = np.flatnonzero(categorical).tolist()
+        return {"categorical_feature": columns} if columns else {}
+
+    @staticmethod
     def objective_params(objective: BuiltIn) -> dict[str, Any]:
         params: dict[str, Any] = {"objective": objective.loss}
         if objective.parameter is not None:

@@ -94,8 +94,12 @@ class XGBoost(Library):
         return self._local(XGBRegressor, params)
 
     def with_categories(self, categorical: list[bool]) -> "XGBoost":
-        kinds = {"feature_types": ["c" if is_text else "q" for is_text in categorical]}
-        return self._local(XGBRegressor, self.params | (kinds if any(categorical) else {}))
+        return self._local(XGBRegressor, self.params | self.category_params(categorical))
+
+    @staticmethod
+    def category_params(categorical: list[bool]) -> dict[str, Any]:
+        kinds = ["c" if is_text else "q" for is_text in categorical]
+        return {"feature_types": kinds} if any(categorical) else {}
 
     @staticmethod
     def objective_params(objective: BuiltIn) -> dict[str, Any]:

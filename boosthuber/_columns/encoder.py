@@ -15,6 +15,7 @@ from boosthuber._columns.readings import Reading
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError
 
+REFUSED_IN_NAMES = '"[]{}:,<'  # by one booster or the other
 _PLAIN_TYPES = r"(?i)u?int(8|16|32|64)|float(32|64)|bool"
 
 

@@ -1,32 +1,41 @@
-"""A measured model as one line of code that needs nothing before it."""
+"""A measured model as code that needs nothing before it, and takes the user's own table."""
 
-import json
-
-from boosthuber._boosters.code import wrapper_code
+from boosthuber._boosters.code import Call, literal, wrapper_call
 from boosthuber._boosters.registry import library_of
 from boosthuber._comparison.models import Boosting, Estimator, Model, trees
+from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array
 
 _MODULES = ("boosthuber", "lightgbm", "numpy", "sklearn.compose", "xgboost")
 
 
-def line_for(model: Model, labels: Array) -> str:
-    """Return code that leaves the unfitted model in `model`, fit for all of these labels."""
-    call = _estimator(model) if isinstance(model, Estimator) else _boosting(model, labels)
-    return f"import {', '.join(name for name in _MODULES if f'{name}.' in call)}; model = {call}"
+def code_for(model: Model, data: Dataset) -> str:
+    """Return code that leaves the unfitted model in `model`, fit for all of the table's labels."""
+    unused = list(data.unused)
+    if isinstance(model, Estimator):
+        call, reads_columns = _estimator(model), True
+    else:
+        call, reads_columns = _boosting(model, data.y), data.is_plain and not data.roles
+        unused += [data.roles["group"]] if "group" in data.roles else []
+    modules = [name for name in _MODULES if f"{name}." in str(call)]
+    if unused or not reads_columns:
+        call = Call(
+            "boosthuber.TableRegressor", [call, *[f"drop={literal(unused)}"] * bool(unused)]
+        )
+        modules = sorted({"boosthuber", *modules})
+    return "\n".join([f"import {', '.join(modules)}", *call.lines("model = ")])
 
 
-def _estimator(model: Estimator) -> str:
-    arguments = [wrapper_code(model.booster, trees(model.booster))]
-    for name, value in model.params.items():
-        arguments.append(f"{name}={json.dumps(value) if isinstance(value, str) else value}")
-    return f"boosthuber.RobustBoostRegressor({', '.join(arguments)})"
+def _estimator(model: Estimator) -> Call:
+    settings = [f"{name}={literal(value)}" for name, value in model.params.items()]
+    wrapper = wrapper_call(model.booster, trees(model.booster))
+    return Call("boosthuber.RobustBoostRegressor", [wrapper, *settings])
 
 
-def _boosting(model: Boosting, labels: Array) -> str:
+def _boosting(model: Boosting, labels: Array) -> Call:
     objective, link = model.recipe
     library = library_of(trees(model.booster))
-    call = wrapper_code(
+    call = wrapper_call(
         model.booster, library.configured(objective, model.rounds, link is None, True)
     )
     low, high = model.label_range
@@ -42,10 +51,8 @@ def _boosting(model: Boosting, labels: Array) -> str:
         forth, back = y + _plus(-link.centre), f"y.astype(float){_plus(link.centre)}"
     if forth == "y":
         return call
-    return (
-        f"sklearn.compose.TransformedTargetRegressor({call}, func=lambda y: {forth}, "
-        f"inverse_func=lambda y: {back}, check_inverse=False)"
-    )
+    settings = f"func=lambda y: {forth}", f"inverse_func=lambda y: {back}", "check_inverse=False"
+    return Call("sklearn.compose.TransformedTargetRegressor", [call, *settings])
 
 
 def _plus(value: float) -> str:

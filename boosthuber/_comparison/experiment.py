@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boosthuber._comparison.corruptions import corrupt
-from boosthuber._comparison.goals import Goal
-from boosthuber._comparison.models import PRESCIENT, Model, contenders, prescient
+from boosthuber._comparison.corruptions import FEATURE_FAULT, corrupt
+from boosthuber._comparison.goals import ON_ALL, Goal
+from boosthuber._comparison.models import PRESCIENT, Model, contenders, fitted, prescient
 from boosthuber._comparison.options import AS_IT_IS, Options
-from boosthuber._comparison.splitting import Split
+from boosthuber._comparison.splitting import Split, rows_of
 from boosthuber._estimation.data import Data
+from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import LARGEST_LABEL, Array
 
 
@@ -39,14 +40,18 @@ class Parts(NamedTuple):
     """The training rows, and after them the validation rows."""
     training_rows: int
     test: Data
+    trusted: Array
+    """A mask of the test rows whose labels have no named fault."""
     good_labels: Array
     """They size the injected faults."""
+    categorical: list[bool]
 
     @classmethod
-    def of(cls, rows: Data, split: Split, trusted: Array) -> "Parts":
+    def of(cls, data: Dataset, split: Split, trusted: Array) -> "Parts":
         places = np.concatenate([split.training, split.validation])
-        known, test = take(rows, places), take(rows, split.test[trusted[split.test]])
-        return cls(known, len(split.training), test, known.y[trusted[places]])
+        known, test = take(rows_of(data), places), take(rows_of(data), split.test)
+        good = known.y[trusted[places]]
+        return cls(known, len(split.training), test, trusted[split.test], good, data.categorical)
 
 
 def take(rows: Data, places: Array) -> Data:
@@ -76,9 +81,13 @@ def run_task(parts: Parts, goal: Goal, options: Options, task: Task) -> list[Tri
     stopping, trials = goal.validation(validation), []
     for method, candidates in methods.items():
         began = time.perf_counter()
-        best = min((model.fit(rows, stopping) for model in candidates), key=lambda fit: fit.score)
+        fits = (fitted(model, rows, parts.categorical, stopping) for model in candidates)
+        best = min(fits, key=lambda fit: fit.score)
         seconds = time.perf_counter() - began
-        figures = goal.measure(parts.test, best.predict(parts.test.X))
+        predictions = best.predict(parts.test.X)
+        figures = goal.measure(parts.test.take(parts.trusted), predictions[parts.trusted])
+        on_all = goal.measure(parts.test, predictions)
+        figures |= {name + ON_ALL: value for name, value in on_all.items()}
         trials.append(Trial(task, method, figures, best.rounds, seconds, best.model))
     return trials
 
@@ -90,6 +99,9 @@ def _spoiled(parts: Parts, seed: int, task: Task) -> tuple[Data, Data]:
     drops = task.corruption == PRESCIENT
     kind = "zero" if drops else task.corruption
     X, y, bad = corrupt(parts.known.X, parts.known.y, kind, task.share, rng, parts.good_labels)
+    if kind == FEATURE_FAULT:  # a category cannot be noisy, but it can be another row's
+        cells = np.ix_(bad, parts.categorical)
+        X[cells] = rng.permutation(parts.known.X)[cells]
     rows, training = parts.known._replace(X=X, y=y), np.arange(len(y)) < parts.training_rows
     kept = ~(bad & drops)
     validated = kept & ~training

@@ -12,6 +12,7 @@ from boosthuber._estimation.trainer import Validation
 from boosthuber._formulas.errors import PERCENT, absolute_or_less, deviance, pinball, squared
 from boosthuber._utilities.arrays import Array
 
+ON_ALL = "_all"  # after a figure's name: on all test labels, those with a named fault too
 TITLES = {
     "mae": "MAE",
     "rmse": "RMSE",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boosthuber._boosters.library import BuiltIn
-from boosthuber._boosters.registry import library_of, plain_params, wrapper_class
+from boosthuber._boosters.registry import library_named, library_of, plain_params, wrapper_class
 from boosthuber._comparison.goals import Goal
 from boosthuber._estimation.candidates import spread_of
 from boosthuber._estimation.data import Data
@@ -77,13 +77,15 @@ class Boosting(NamedTuple):
             return -LARGEST_LABEL, LARGEST_LABEL
         return 0.0 if link.shift or self.recipe.exponentiates else link.floor, LARGEST_LABEL
 
-    def fit(self, rows: Data, validation: Validation | None = None) -> Fitted:
+    def fit(self, rows: Data, categorical: list[bool], validation: Validation | None) -> Fitted:
         def within_range(rows: Data) -> Data:
             return rows._replace(y=rows.y.clip(*self.label_range))
 
         if validation is not None:
             validation = validation._replace(rows=within_range(validation.rows))
-        trainer = Trainer(library_of(trees(self.booster)), self.rounds, PATIENCE)
+        trainer = Trainer(
+            library_of(trees(self.booster)).with_categories(categorical), self.rounds, PATIENCE
+        )
         with np.errstate(
             over="ignore", invalid="ignore"
         ):  # wild labels can make a built-in diverge
@@ -103,8 +105,10 @@ class Estimator(NamedTuple):
         target = {} if self.target == "typical" else {"target": self.target}
         return {**target, "early_stopping": True, "n_iter_no_change": PATIENCE}
 
-    def fit(self, rows: Data, validation: Validation | None = None) -> Fitted:
-        estimator = RobustBoostRegressor(trees(self.booster), **self.params)
+    def fit(self, rows: Data, categorical: list[bool], validation: Validation | None) -> Fitted:
+        wrapper = trees(self.booster)
+        wrapper.set_params(**library_named(self.booster).category_params(categorical))
+        estimator = RobustBoostRegressor(wrapper, **self.params)
         with warnings.catch_warnings():
             # The summary tells of zeros and wrong labels once.
             warnings.filterwarnings(
@@ -115,6 +119,27 @@ class Estimator(NamedTuple):
 
 
 Model = Boosting | Estimator
+
+
+def fitted(
+    model: Model, rows: Data, categorical: list[bool], validation: Validation | None = None
+) -> Fitted:
+    """Fit as to a frame, whose categories are those of its own rows. Any other is missing."""
+    known = {k: np.unique(rows.X[:, k]) for k in np.flatnonzero(categorical)}
+
+    def recoded(X: Array) -> Array:
+        X = X.copy() if known else X
+        for k, values in known.items():
+            codes = values.searchsorted(X[:, k]).clip(max=len(values) - 1)
+            X[:, k] = np.where(values[codes] == X[:, k], codes, np.nan)
+        return X
+
+    if validation is not None:
+        validation = validation._replace(
+            rows=validation.rows._replace(X=recoded(validation.rows.X))
+        )
+    fit = model.fit(rows._replace(X=recoded(rows.X)), categorical, validation)
+    return fit._replace(predict=lambda X: fit.predict(recoded(X)))
 
 
 def contenders(

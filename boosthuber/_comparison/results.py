@@ -30,6 +30,7 @@ class Cell(NamedTuple):
 
 
 CLEAN = Cell(AS_IT_IS, 0.0)
+ERROR_RANGE = (1e-150, 1e150)  # so that an exact or a broken model has a finite ratio
 
 
 def margin(values: Array) -> float:
@@ -71,7 +72,7 @@ class Study:
     found: Examination | None
     """The audit of `data`. The examples have none."""
     trusted: Array
-    """A mask of the rows that may be tested on."""
+    """A mask of the rows whose labels have no named fault."""
     sample: Array
     splits: list[Split]
     goal: Goal
@@ -108,9 +109,34 @@ class Study:
             if where == cell
         }
 
+    @property
+    def leaves_out(self) -> bool:
+        """Whether the errors on all test labels differ from those that rank the contenders."""
+        return not all(self.trusted[split.test].all() for split in self.splits)
+
+    def best(self, cell: Cell, name: str, booster: str | None = None) -> Contender:
+        """Return the contender with the lowest of that error, in one booster or in any."""
+        errors = self.figures(cell, name)
+        rivals = (c for c in errors if c.method != PRESCIENT and booster in (None, c.booster))
+        return min(rivals, key=errors.__getitem__)
+
+    def excess(
+        self, one: Contender, other: Contender, cell: Cell, name: str
+    ) -> tuple[float, float]:
+        """Return by what share one's error exceeds the other's, and the margin, split by split."""
+        ours, theirs = (
+            self.summaries[c, cell].by_split(name).clip(*ERROR_RANGE) for c in (one, other)
+        )
+        shares = (ours - theirs) / theirs.mean()
+        return float(shares.mean()), margin(shares)
+
     def records(self) -> list[dict[str, Any]]:
-        return [
-            {"dataset": self.data.name, **contender._asdict(), **cell._asdict()}
-            | {name: x if math.isfinite(x) else None for name, x in summary.figures.items()}
-            for (contender, cell), summary in self.summaries.items()
-        ]
+        records, error = [], self.goal.error
+        for (contender, cell), summary in self.summaries.items():
+            excess = self.excess(contender, self.best(cell, error), cell, error)
+            figures = summary.figures | dict(zip(("excess", "excess_margin"), excess, strict=True))
+            records.append(
+                {"dataset": self.data.name, **contender._asdict(), **cell._asdict()}
+                | {name: x if math.isfinite(x) else None for name, x in figures.items()}
+            )
+        return records

@@ -4,6 +4,7 @@ import numpy as np
 
 from boosthuber._comparison.experiment import take
 from boosthuber._comparison.goals import TITLES
+from boosthuber._comparison.models import fitted
 from boosthuber._comparison.results import CLEAN, Contender, Study
 from boosthuber._comparison.splitting import rows_of
 from boosthuber._utilities.arrays import Array
@@ -41,7 +42,7 @@ def _without_and_with_the_wildest(study: Study, contender: Contender) -> list[fl
     good = take(rows, others[study.trusted[others]])
     predictions = [
         *(
-            model.fit(take(rows, part)).predict(good.X)
+            fitted(model, take(rows, part), study.data.categorical).predict(good.X)
             for part in (others, np.union1d(others, wild))
         ),
         np.full(len(good.y), good.y.mean()),

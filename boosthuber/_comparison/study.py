@@ -1,6 +1,5 @@
 """The steps of a comparison on one table: audit, sample, split, train."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -18,21 +17,16 @@ from boosthuber._labels.assessment import set_aside
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.messages import InputError
 
-# A score, of about 12 sd. A hard row left out by mistake would flatter the robust contenders.
-_FAR_OUT = math.log(99)
-
 
 def run_study(data: Dataset, options: Options, progress: Progress | None) -> Study:
     sample = sample_places(data, options)
     splits = make_splits(data, sample, options)
     audit = partial(examine, seed=options.seed, threads=options.jobs, progress=progress)
     found = None if data.example else audit(data)
-    trusted = np.ones(len(data.y), bool)
-    if found is not None:
-        trusted = ~set_aside(found.codes)
-        trusted &= options.goal != "typical" or found.score < _FAR_OUT
-    parts = [Parts.of(rows_of(data), split, trusted) for split in splits]
-    if not all(len(part.test.y) for part in parts):
+    # Any other flagged label may be the audit's mistake, which must not decide the comparison.
+    trusted = np.ones(len(data.y), bool) if found is None else ~set_aside(found.codes)
+    parts = [Parts.of(data, split, trusted) for split in splits]
+    if not all(part.trusted.any() for part in parts):
         raise InputError("every label of the test rows looks wrong; boosthuber audit shows why")
     learnable = all(data.y[split.training].max() > 0 for split in splits)
     good = take(rows_of(data), sample[trusted[sample]])

@@ -1,4 +1,4 @@
-"""The comparison's answer in plain sentences, and the line of code that follows from it."""
+"""The comparison's answer in plain sentences, and the code that follows from it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boosthuber._boosters.code import literal
 from boosthuber._boosters.registry import BOOSTER_NAMES
-from boosthuber._comparison.code import line_for
+from boosthuber._comparison.code import code_for
 from boosthuber._comparison.corruptions import FEATURE_FAULT
-from boosthuber._comparison.goals import TITLES
+from boosthuber._comparison.goals import ON_ALL, TITLES
 from boosthuber._comparison.models import BUILT_INS, ESTIMATOR, PRESCIENT
-from boosthuber._comparison.results import CLEAN, Contender, Study, margin
+from boosthuber._comparison.results import CLEAN, ERROR_RANGE, Contender, Study
 from boosthuber._comparison.safety import objection
 from boosthuber._tables.datasets import Dataset
+from boosthuber._utilities.messages import amount
 
-_MOST_NAMES = 4  # of columns, in a sentence
-_ERROR_RANGE = (1e-150, 1e150)  # so that an exact or a broken model has a finite ratio
+_WORTH_TELLING = 0.02  # share of the error
 
 
 class Verdict(NamedTuple):
@@ -43,7 +44,7 @@ def decide(studies: Sequence[Study]) -> Verdict:
             )
         sentences += [injected[1]] if injected else []
         sentences += _how_to_fit(study.data, winner)
-    return Verdict(sentences, line_for(study.summaries[winner, CLEAN].middle.model, study.data.y))
+    return Verdict(sentences, code_for(study.summaries[winner, CLEAN].middle.model, study.data))
 
 
 def _named(contender: Contender) -> str:
@@ -83,29 +84,34 @@ def _as_they_are(study: Study) -> tuple[Contender, list[str]]:
     ranked = sorted(errors, key=errors.__getitem__)
     winner, sentences = _first_that_is_safe(study, ranked)
     other = _best_of_the_other_camp(ranked, winner)
-    ours, theirs = (
-        study.summaries[c, CLEAN].by_split(figure).clip(*_ERROR_RANGE) for c in (winner, other)
-    )
-    gains = (theirs - ours) / theirs.mean()
-    gain, noise = float(gains.mean()), margin(gains)
+    excess, noise = study.excess(winner, other, CLEAN, figure)
+    gain, splits = -excess, len(study.splits)
     camp = "A built-in" if winner.method in BUILT_INS else "A robust objective"
+    camp = "The estimator" if winner.method == ESTIMATOR else camp  # it may hold a built-in
     sentences.append(
         f"{camp} {'is the safe choice' if sentences else 'wins'} on the labels as they are: "
         f"{_named(winner)} has {'an' if figure == 'mae' else 'a'} {TITLES[figure]} of "
-        f"{errors[winner]:.5g}, {_percent(-gain)} that of {_named(other)}."
+        f"{amount(errors[winner])}, {_percent(-gain)} that of {_named(other)}."
     )
     if math.isnan(noise):
         sentences.append("One split cannot tell whether that is within the noise.")
     else:
-        interval = f"95% interval {gain - noise:.1%} to {gain + noise:.1%} over {len(gains)} splits"
+        interval = f"95% interval {gain - noise:.1%} to {gain + noise:.1%} over {splits} splits"
         sentences.append(
             f"That is {'within' if abs(gain) <= noise else 'beyond'} the noise ({interval})."
         )
-    if study.data.time is not None and len(ours) > 1:
-        sentences.append(f"On the latest test rows alone, its {TITLES[figure]} is {ours[0]:.5g}.")
+    if study.data.time is not None and splits > 1:
+        latest = amount(study.summaries[winner, CLEAN].by_split(figure)[0])
+        sentences.append(f"On the latest test rows alone, its {TITLES[figure]} is {latest}.")
+    if study.leaves_out:
+        on_all = study.figures(CLEAN, figure + ON_ALL)
+        best = min(on_all, key=on_all.__getitem__)
+        if (lead := study.excess(best, winner, CLEAN, figure + ON_ALL)[0]) < -_WORTH_TELLING:
+            sentences.append(f"If every label is right, {_named(best)} is {_percent(lead)} it.")
     if study.goal.name == "mean" and study.goal.amounts:
-        total = study.figures(CLEAN, "total")[winner]
-        sentences.append(f"Its predictions add up to {total:.2f} of the true total.")
+        total, of_all = (study.figures(CLEAN, "total" + end)[winner] for end in ("", ON_ALL))
+        also = f", and to {of_all:.2f} of that of all labels" * study.leaves_out
+        sentences.append(f"Its predictions add up to {total:.2f} of the true total{also}.")
     if isinstance(level := study.goal.name, float):
         covered = study.figures(CLEAN, "coverage")[winner]
         sentences.append(
@@ -119,7 +125,7 @@ def _with_outliers(studies: Sequence[Study]) -> tuple[Contender, str] | None:
     cells = []
     for study in studies:
         for cell in (cell for cell in study.injected if cell.corruption != FEATURE_FAULT):
-            logs = {c: math.log(np.clip(e, *_ERROR_RANGE)) for c, e in study.figures(cell).items()}
+            logs = {c: math.log(np.clip(e, *ERROR_RANGE)) for c, e in study.figures(cell).items()}
             best = min(log for c, log in logs.items() if c.method == PRESCIENT)
             cells.append({c: log - best for c, log in logs.items() if c.method != PRESCIENT})
     if not cells:
@@ -136,16 +142,14 @@ def _with_outliers(studies: Sequence[Study]) -> tuple[Contender, str] | None:
 
 
 def _how_to_fit(data: Dataset, winner: Contender) -> Iterator[str]:
-    """Yield what the measured model was given beside plain numbers."""
-    encodings = []
-    for kind, how in (("text", "codes in alphabetical order"), ("date", "seconds")):
-        if names := [repr(feature.name) for feature in data.features if feature.kind == kind]:
-            listed = ", ".join(names[:_MOST_NAMES]) + (", ..." if names[_MOST_NAMES:] else "")
-            encodings.append(f"{listed} as {how}")
-    if encodings:
-        yield f"The model was measured with {', and '.join(encodings)}; encode X likewise."
-    given = {"sample_weight": data.weights}
+    """Yield what the measured model was given beside the table and its labels."""
+    given = {"sample_weight": ("weight", data.weights)}
     if winner.method == ESTIMATOR:
-        given |= {"groups": data.groups, "time": data.time}
-    if arguments := [f"{name}=" for name, values in given.items() if values is not None]:
+        given |= {"groups": ("group", data.groups), "time": ("time", data.time)}
+    arguments = [
+        f"{name}={literal(data.roles[role]) if role in data.roles else ''}"
+        for name, (role, values) in given.items()
+        if values is not None
+    ]
+    if arguments:
         yield f"Pass {' and '.join(arguments)} to its fit, as the comparison did."

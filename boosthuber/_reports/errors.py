@@ -6,12 +6,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from boosthuber._boosters.registry import BOOSTER_NAMES
-from boosthuber._comparison.goals import TITLES
-from boosthuber._comparison.models import BUILT_INS, PRESCIENT
+from boosthuber._comparison.goals import ON_ALL, TITLES
+from boosthuber._comparison.models import BUILT_INS
 from boosthuber._comparison.results import CLEAN, Cell, Contender, Study
-from boosthuber._reports.tables import Entry, Heading, Table, figure
+from boosthuber._reports.tables import Entry, Heading, Table
+from boosthuber._utilities.messages import amount
 
 _EFFORT = {"rounds": "{:.0f}", "seconds": "{:.2f}"}
+_AS_A_FACTOR = 3  # times the best error, from which a percentage is hard to read
 _MOST_COLUMNS = 8  # of errors, beside the methods' names on a screen of 80
 
 
@@ -27,9 +29,11 @@ def method_name(method: str) -> str:
 
 
 def legend(studies: Sequence[Study], margins: bool = False) -> str:
-    parts = ["* best in its column."]
+    parts = ["* the best in its column; other errors are relative to it."]
     if len(studies[0].splits) > 1 and (margins or not _fits_one_table(studies)):
-        parts.append("± 95% interval over the splits.")
+        parts.append("± 95% interval, paired over the splits.")
+    if studies[0].leaves_out:
+        parts.append("All: with the labels that have a named fault.")
     if studies[0].goal.name == "mean":
         parts.append("Total: predicted over true.")
     if isinstance(studies[0].goal.name, float):
@@ -53,6 +57,12 @@ def error_tables(studies: Sequence[Study], margins: bool = False) -> Iterator[Ta
         return
     as_they_are = [_Column(TITLES[name], CLEAN, name, True) for name in goal.figures]
     effort = [_Column(name, CLEAN, name) for name in _EFFORT]
+    if studies[0].leaves_out:
+        beside = goal.figures if goal.name == "mean" else [goal.error]
+        as_they_are += [
+            _Column(f"{TITLES[name]}, all", CLEAN, name + ON_ALL, True) for name in beside
+        ]
+        effort = effort if margins else []  # a terminal has no room for both
     yield _stacked("The labels as they are", studies, as_they_are + effort)
     by_share = [list(same) for _, same in groupby(cells, key=lambda cell: cell.share)]
     for shown in [cells] if 0 < len(cells) < _MOST_COLUMNS and not margins else by_share:
@@ -80,7 +90,9 @@ def _side_by_side(studies: Sequence[Study], margins: bool) -> Table:
         for booster in study.boosters:
             for cell in cells:
                 header.append("clean" if cell == CLEAN else cell.corruption)
-                columns.append(_entries(study, booster, methods, _Column("", cell, error, margins)))
+                columns.append(
+                    _entries(study, booster, methods, _Column("", cell, error, margins), alone=True)
+                )
     faults = " or ".join(
         f"{_share(cell)} of them spoiled by {cell.corruption!r}" for cell in cells[1:]
     )
@@ -106,23 +118,36 @@ def _stacked(title: str, studies: Sequence[Study], columns: list[_Column]) -> Ta
     return Table(title, ["", "method", *(c.title for c in columns)], sections, frozenset({0, 1}))
 
 
-def _entries(study: Study, booster: str, methods: list[str], column: _Column) -> list[Entry]:
-    measured = {
-        method: summary.figures
-        for method in methods
-        if (summary := study.summaries.get((Contender(booster, method), column.cell)))
-    }
-    if form := _EFFORT.get(column.figure):
-        return [Entry(form.format(measured[method][column.figure])) for method in methods]
-    level = study.goal.name if isinstance(study.goal.name, float) else 0
-    ideal = {"total": 1, "coverage": level}.get(column.figure, 0)
-    values = [figures[column.figure] for m, figures in measured.items() if m != PRESCIENT]
-    best = min(values, key=lambda value: abs(value - ideal))
+def _entries(
+    study: Study, booster: str, methods: list[str], column: _Column, alone: bool = False
+) -> list[Entry]:
+    """An error is shown beside the best of all boosters, or of this one `alone`."""
+    cell, name = column.cell, column.figure
+    values = study.figures(cell, name)
+    ideal = {"total": 1, "coverage": study.goal.name}.get(name.removesuffix(ON_ALL))
 
-    def entry(method: str) -> Entry:
-        value, margin = (measured[method][column.figure + end] for end in ("", "_margin"))
-        shown = column.with_margin and math.isfinite(margin)
-        text = figure(value, best) + (f" ± {figure(margin, best)}" if shown else "")
-        return Entry(text, value == best and method != PRESCIENT)
+    def entry(contender: Contender) -> Entry:
+        value = values[contender]
+        if form := _EFFORT.get(name):
+            return Entry(form.format(value))
+        if ideal is not None:
+            nearest = min(values.values(), key=lambda each: abs(each - float(ideal)))
+            return Entry(
+                f"{value:.3f}" if abs(value) < _AS_A_FACTOR else amount(value, 3), value == nearest
+            )
+        if contender == (best := study.best(cell, name, booster if alone else None)):
+            return Entry(amount(value, 4), best=True)
+        return Entry(_relative(*study.excess(contender, best, cell, name), column.with_margin))
 
-    return [entry(method) if method in measured else Entry("") for method in methods]
+    contenders = (Contender(booster, method) for method in methods)
+    return [entry(contender) if contender in values else Entry("") for contender in contenders]
+
+
+def _relative(excess: float, margin: float, with_margin: bool) -> str:
+    """Return words such as "+3.2% ± 1.1" and "14× ± 2"."""
+    if 1 + excess >= _AS_A_FACTOR:
+        text, noise = f"{amount(1 + excess, 2)}×", amount(margin, 1)
+    else:
+        decimals = int(abs(excess) < 0.1)
+        text, noise = f"{excess:+.{decimals}%}", f"{100 * margin:.{decimals}f}"
+    return f"{text} ± {noise}" if with_margin and math.isfinite(margin) else text

@@ -35,6 +35,6 @@ def study_notes(study: Study) -> Iterator[str]:
         yield tested
     if doubted := np.count_nonzero(~study.trusted[study.sample]):
         yield (
-            f"Test errors leave out {counted(doubted, 'label')} that the audit is sure "
-            f"{'is' if doubted == 1 else 'are'} wrong. Training keeps every row."
+            f"Test errors leave out {counted(doubted, 'label')} with a named fault, such as a code "
+            "or a slip by a power of ten. Training keeps every row."
         )

@@ -1,6 +1,5 @@
 """A table of plain text, which the terminal and the pages draw alike."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,11 +22,3 @@ class Table(NamedTuple):
     """The columns that hold words and not figures."""
     headings: Sequence[list[Heading]] = ()
     """Rows above the header, over the columns of figures."""
-
-
-def figure(value: float, like: float | None = None) -> str:
-    """Return `value` with the decimals that give `like` four significant digits."""
-    like = abs(like or value)
-    if not (1e-3 <= like < 1e7 and abs(value) < 1e3 * like):
-        return f"{value:.3g}"
-    return f"{value:.{max(0, 3 - math.floor(math.log10(like)))}f}"

@@ -61,9 +61,15 @@ class Dataset:
     """The names of the user's columns that hold the "target", "time", "group" or "weight"."""
     unused: Sequence[str] = ()
     """Those of the columns that are neither features nor hold a role."""
+    is_plain: bool = False
+    """Whether the user's table is known to be one that the boosters take as it is."""
     text_at: Callable[[Array], dict[str, list[str]]] | None = None
     """Looks up the user's cells by place."""
     example: bool = False
+
+    @property
+    def categorical(self) -> list[bool]:
+        return [feature.kind == "text" for feature in self.features]
 
     def text_of(self, rows: Array) -> dict[str, list[str]]:
         """Return these rows of `X` and `y` as the user has them, by column."""
@@ -90,5 +96,7 @@ def examples() -> list[Dataset]:
     for name, (X, y) in tables.items():
         features = [Feature(str(k), "number") for k in range(X.shape[1])]
         rows = np.arange(len(y))
-        datasets.append(Dataset(name, X, y, rows, features, RowCounts(len(y)), example=True))
+        datasets.append(
+            Dataset(name, X, y, rows, features, RowCounts(len(y)), example=True, is_plain=True)
+        )
     return datasets

@@ -1,9 +1,11 @@
 """Reading a frame, an array or a sparse matrix into a `Dataset`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from boosthuber._columns.encoder import REFUSED_IN_NAMES, is_plain
 from boosthuber._columns.frames import FrameCells, Table, one_per_row
 from boosthuber._columns.interpreting import Interpreter
 from boosthuber._columns.names import distinct_names, feature_columns, named_roles
@@ -48,7 +50,10 @@ def from_arrays(
     shown = {name: columns.get(name) or table.cells(k) for k, name in enumerate(table.names)}
     shown |= {name: columns[name] for role, name in apart.items() if role in ("target", "group")}
     text_at = partial(_texts, shown)
-    return assemble("data", Interpreter(columns), layout, unwanted, fewest_rows, [], text_at)
+    data = assemble("data", Interpreter(columns), layout, unwanted, fewest_rows, [], text_at)
+    return replace(
+        data, is_plain=is_plain(X) and set(REFUSED_IN_NAMES).isdisjoint("".join(table.names))
+    )
 
 
 def _computed(values: Any) -> Any:

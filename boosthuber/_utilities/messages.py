@@ -1,5 +1,6 @@
 """The error for input that cannot be used, and the phrases that messages share."""
 
+import math
 import shlex
 
 import numpy as np
@@ -11,6 +12,20 @@ class InputError(ValueError):
 
 def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(value: float, digits: int = 5) -> str:
+    """Return a figure as people write it.
+
+    >>> amount(1.51e9), amount(12345.678), amount(0.00012345, 3)
+    ('1.51 billion', '12,346', '0.000123')
+    """
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{value:.3g}"
+    for size, name in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
+        if abs(value) >= size:
+            return f"{value / size:.4g} {name}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
 def option(name: str, value: str) -> str:
