@@ -30,11 +30,14 @@ _CLIPPED = 3  # standard deviations, beyond which one period says no more of a s
 class Context(NamedTuple):
     key: Key
     scale: Scale
-    expected: Array
-    """As `Data.expected`."""
     patterns: list[Pattern]
     order: Array
     """The rows by series, and then by time."""
+    expected: Array
+    noise: Array
+    """Its standard deviation, on the scale."""
+    known: Array
+    """A mask of the rows whose series has enough others for a level."""
 
 
 def fit_context(
@@ -90,10 +93,9 @@ def fit_context(
         changes = runs.changes(sound, series, panel.near_noise(sound, least_run))
         events = events or Events.of(panel, scaled - effect, least)
         patterns = events.with_runs([*stuck, *departed, *changes])
-    level, noise = _local(panel, sound, common, least)
-    expected = scale.unscaled(level + effect + common), noise / np.median(noise)
-    placed = panel.in_table_order(np.column_stack(expected))
-    return Context(panel.key, scale, placed, patterns, panel.order)
+    level, noise, known = _local(panel, sound, common, least)
+    by_row = map(panel.in_table_order, (scale.unscaled(level + effect + common), noise, known))
+    return Context(panel.key, scale, patterns, panel.order, *by_row)
 
 
 def _steady_levels(panel: Panel, values: Array) -> Array:
@@ -125,8 +127,8 @@ def _common(panel: Panel, periods: Periods, values: Array, least: Array) -> Arra
     return common + series.at_rows(excess) * quick
 
 
-def _local(panel: Panel, values: Array, common: Array, least: Array) -> tuple[Array, Array]:
-    """Return each row's level, from the nearest rows that predict best, and its noise."""
+def _local(panel: Panel, values: Array, common: Array, least: Array) -> tuple[Array, ...]:
+    """Return each row's level, from the nearest rows that predict best, its noise, and `known`."""
     series, fewest = panel.series, FEWEST_IN_A_CATEGORY - 1
     best = series.middles(values, WIDE, WIDE, fewest)
     if panel.time is not None:
@@ -154,4 +156,4 @@ def _local(panel: Panel, values: Array, common: Array, least: Array) -> tuple[Ar
         doubts.append(np.minimum(noise * panel.periods.spreads(residuals / noise), moved))
     for doubt in doubts:
         noise = np.fmax(noise, doubt)
-    return level, noise
+    return level, noise, known

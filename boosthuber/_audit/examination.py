@@ -80,7 +80,7 @@ def _require_enough(rows: Data) -> None:
 
 def _examined(judging: Judging) -> Examination:
     data, context = judging.data, judging.context()
-    found = judging.by_features() if context is None else judging.in_context(context)
+    found = judging.assessment(context)
     verdicts, detector = RowVerdicts.of(data, found), found.fit.detector
     zeros = _doubtful_zero_share(detector, found.pilot.rows)
     del found  # on millions of rows, its measurements are worth their room
@@ -89,7 +89,7 @@ def _examined(judging: Judging) -> Examination:
         _follow_patterns(data, verdicts, context)
         told.add_patterns(context)
     if data.groups is not None:
-        by_others = verdicts if context is None else RowVerdicts.of(data, judging.by_features())
+        by_others = verdicts if context is None else RowVerdicts.of(data, judging.assessment())
         wrong, scale = (by_others.codes > 0) & (by_others.codes != CODE), Scale.like_a_log(data.y)
         residuals = scale.scaled(data.y) - scale.scaled(by_others.expected)
         off = clusters.in_groups(data.groups, wrong, residuals)
@@ -127,7 +127,7 @@ def _real_clusters(
     """Return the categories and periods that lie far off together, whose labels count as real."""
     found = clusters.of_categories(data, detector.categories)
     far = clusters.far_from_all(data.y)
-    if data.groups is None and data.time is not None:  # otherwise the detector has looked
+    if data.groups is None and not detector.cross_fit.by_row:  # or the detector has looked
         far |= verdicts.codes > 0
     far &= ~told & (verdicts.codes != CODE)
     for _, rows in found:

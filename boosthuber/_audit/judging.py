@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
@@ -11,6 +12,7 @@ from boosthuber._audit.catalogues import CategorySearch, telling_text
 from boosthuber._audit.context import Context, fit_context
 from boosthuber._audit.effects import Effects
 from boosthuber._audit.keys import GROUPS, Key
+from boosthuber._audit.medians import error_ratio
 from boosthuber._audit.panel import Panel
 from boosthuber._boosters.library import Library
 from boosthuber._estimation.data import Data, InMemory
@@ -21,11 +23,20 @@ from boosthuber._labels.pilot import Pilot
 from boosthuber._noise.shape import among
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import LARGEST_LABEL, Array
+from boosthuber._utilities.quantiles import NORMAL_MAD
 
 SAMPLE_SIZE = 200_000  # rows on which the models are trained
 _MAX_ROUNDS = 600  # at a learning rate of 0.1
 _ROWS_FOR_INTERACTIONS = 100  # of a series, from which trees may learn effects of its own
+_HELPS = 0.9  # times the error of trees alone
 _FEWEST_USABLE = 30  # labels, for levels to be fitted
+
+
+class _Fitted(NamedTuple):
+    rows: Data
+    sample: Data
+    pilot: Pilot
+    fit: Fit
 
 
 @dataclass
@@ -40,14 +51,21 @@ class Judging:
         data = self.data
         return Data(data.X, data.y, data.weights, data.groups, data.time)
 
+    def _sampled(self, counted: Array) -> Array:
+        """Return the places of a sample of the rows in this mask."""
+        numbered = Data(np.arange(len(counted))[:, None], self.data.y, counted)
+        return InMemory().sample(numbered, SAMPLE_SIZE, self.seed).X[:, 0]
+
     @cached_property
-    def _sample(self) -> Data:
-        return InMemory().sample(self.rows, SAMPLE_SIZE, self.seed)
+    def _places(self) -> Array:
+        return self._sampled(self.rows.counts > 0)
 
     @cached_property
     def _pilot(self) -> Pilot:
         library = self.library.with_categories(self.data.categorical)
-        return Pilot.of(library, library.rounds or _MAX_ROUNDS, self._sample, self.seed)
+        return Pilot.of(
+            library, library.rounds or _MAX_ROUNDS, self.rows.take(self._places), self.seed
+        )
 
     @cached_property
     def _screened(self) -> Screened:
@@ -57,31 +75,61 @@ class Judging:
     def _usable(self) -> Array:
         return self._screened.modelled(self.data.y) & (self.rows.counts > 0)
 
-    def _fit(self, pilot: Pilot, sample: Data, screened: Screened) -> Fit:
-        share = len(sample.y) / len(self.data.y)
-        return fit_detector(pilot, screened, sample.weights, self.link, share)
-
-    @cached_property
-    def _plain(self) -> Fit:
-        return self._fit(self._pilot, self._sample, self._screened)
-
-    def by_features(self) -> Assessment:
-        """Judge each label by trees alone."""
-        return judge(
-            self.rows, InMemory(), self._sample, self._pilot, self._plain, SAMPLE_SIZE, self.seed
+    def _fitted(self, rows: Data, places: Array) -> _Fitted:
+        sample, share = rows.take(places), len(places) / len(rows.y)
+        pilot = Pilot.on(self._pilot.trainer, sample, self.seed)
+        return _Fitted(
+            rows,
+            sample,
+            pilot,
+            fit_detector(pilot, self._screened, sample.weights, self.link, share),
         )
 
-    def in_context(self, context: Context) -> Assessment:
-        counted = np.ones(len(self.data.y), bool)
-        for pattern in context.patterns:  # neither says anything of the usual noise
-            counted[pattern.rows] &= pattern.kind == "change"
-        rows = self.rows._replace(groups=None, expected=context.expected)
-        enough = np.count_nonzero(counted & self._usable) >= _FEWEST_USABLE
-        places = Data(np.arange(len(counted))[:, None], rows.y, rows.counts * (counted | ~enough))
-        sample = rows.take(InMemory().sample(places, SAMPLE_SIZE, self.seed).X[:, 0])
-        pilot = Pilot.on(self._pilot.trainer, sample, self.seed)
-        fit = self._fit(pilot, sample, self._screened)
+    @cached_property
+    def _plain(self) -> _Fitted:
+        """Runs are the context's to find, so these trees may learn from a row's own time."""
+        rows = self.rows if self.data.groups is not None else self.rows._replace(time=None)
+        return self._fitted(rows, self._places)
+
+    def _by_trees(self, rows: Array) -> Array:
+        cross_fit = self._plain.fit.detector.cross_fit
+        return cross_fit.out_of_fold(self.data.X[rows]).predictions
+
+    def assessment(self, context: Context | None = None) -> Assessment:
+        """Judge each label in its context, or by trees alone where that adds nothing."""
+        fitted = self._plain if context is None or not self._helps(context) else self._in(context)
+        rows, sample, pilot, fit = fitted
         return judge(rows, InMemory(), sample, pilot, fit, SAMPLE_SIZE, self.seed)
+
+    def _helps(self, context: Context) -> bool:
+        if self.data.time is None or any(each.lasts for each in context.patterns):
+            return True  # the category was chosen for that, or trees would misplace the ends
+        fit, scaled = self._plain.fit, context.scale.scaled
+        places = self._places[fit.used]
+        labels = scaled(self.data.y[places].clip(-LARGEST_LABEL, LARGEST_LABEL))
+        ours, theirs = context.expected[places], fit.expected.predictions[fit.used]
+        return error_ratio(labels - scaled(ours), labels - scaled(theirs)) < _HELPS
+
+    def _in(self, context: Context) -> _Fitted:
+        expected, noise, scaled = (
+            context.expected.copy(),
+            context.noise.copy(),
+            context.scale.scaled,
+        )
+        # Categories too small for a level are left to the trees, if enough show how those do.
+        if len(rows := np.flatnonzero(~context.known & self._usable)) >= _FEWEST_USABLE:
+            expected[rows] = self._by_trees(rows)
+            misses = scaled(self.data.y[rows].clip(-LARGEST_LABEL, LARGEST_LABEL)) - scaled(
+                expected[rows]
+            )
+            noise[rows] = max(np.median(np.abs(misses)) / NORMAL_MAD, noise.min())
+        counted = self.rows.counts > 0
+        for pattern in context.patterns:  # runs and events say nothing of the usual noise
+            counted[pattern.rows] &= pattern.kind == "change"
+        enough = np.count_nonzero(counted & self._usable) >= _FEWEST_USABLE
+        given = np.column_stack([expected, noise / np.median(noise)])
+        places = self._sampled(counted) if enough else self._places
+        return self._fitted(self.rows._replace(groups=None, expected=given), places)
 
     def context(self) -> Context | None:
         """Return None for a table without time in which no category has a level of its own."""
@@ -110,14 +158,14 @@ class Judging:
         return fit_context(panel, labels, self._usable, scale, step, effects.predict)
 
     def _category(self) -> Key | None:
-        data, detector = self.data, self._plain.detector
-        labels, amounts = data.y.clip(-LARGEST_LABEL, LARGEST_LABEL), self._sample.y
+        data, detector = self.data, self._plain.fit.detector
+        labels, amounts = data.y.clip(-LARGEST_LABEL, LARGEST_LABEL), data.y[self._places]
         scaled = (
             Scale.like_a_log(amounts) if low_amount(amounts) else detector.levels.scale
         ).scaled
 
         def by_trees(rows: Array) -> Array:
-            return scaled(detector.cross_fit.out_of_fold(data.X[rows]).predictions)
+            return scaled(self._by_trees(rows))
 
         def by_other_features(rows: Array, column: int, targets: Array) -> Array:
             some = replace(data, X=data.X[rows], y=targets, weights=None, time=None)

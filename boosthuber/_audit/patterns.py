@@ -23,6 +23,8 @@ class Pattern(NamedTuple):
     size: float
     """On the noise's scale."""
     of_all: bool = False
+    lasts: bool = True
+    """False for an event of a few periods."""
 
 
 class Events(NamedTuple):
@@ -83,7 +85,11 @@ class Events(NamedTuple):
     def _of_all(self, run: runs.Run) -> Pattern:
         first, end = self.periods.segments.bounds[[run.rows.start, run.rows.stop]]
         rows = self.panel.order[self.periods.order[first:end]]
-        return Pattern("change" if run.kind == "change" else "event", rows, run.size, of_all=True)
+        if run.kind == "change":
+            return Pattern("change", rows, run.size, of_all=True)
+        return Pattern(
+            "event", rows, run.size, True, run.rows.stop - run.rows.start >= runs.SHORTEST
+        )
 
 
 def _stretches(marked: Array, sizes: Array) -> Iterator[runs.Run]:

@@ -35,6 +35,7 @@ _SLOPE_COST = 4  # variances, for the one more parameter of a sloping offset
 _REFITS = 4
 _STUCK_CHANCE = 1e-4  # that any series of the table repeats a value so often by itself
 _MOST_STAYS = 40  # repeats that one stretch counts for, or two faults would excuse each other
+_COMMON = 0.03  # share of the rows
 _PRIOR_STRETCHES = 10  # of which one goes on
 _STEP_REACH = 30  # rows on either side of a change of level
 
@@ -287,6 +288,9 @@ def stuck(labels: Array, segments: Segments) -> list[Run]:
     chance = np.max([staying(own), staying(values), staying(0 * own)], axis=0)
     long = lengths > SHORTEST
     long &= (lengths - 1) * np.log(chance) < np.log(_STUCK_CHANCE / len(labels))
+    # A value that is common elsewhere too, as no rain is, comes in spells of any length.
+    others = np.bincount(values, lengths)[values] - lengths
+    long &= (others < _COMMON * len(labels)) | (np.bincount(values)[values] <= _FAULTY_EDGES)
     # Zeros before a launch or after a closure are a change of level.
     at_an_end = np.isin(np.arange(len(first)), np.r_[by_series.bounds, by_series.bounds - 1])
     long &= ~(at_an_end & (labels[first] == 0)) & (by_series.sizes[own] > SHORTEST)

@@ -48,6 +48,11 @@ class Fit(NamedTuple):
     first: Trained | None
     """The first fold's model of the label, unless the rows came with what is expected."""
 
+    @property
+    def logarithmic(self) -> bool:
+        """Whether the models of the label have a log link."""
+        return self.first is not None and self.first.trees.link.log
+
     def calibrated(self, pilot: Pilot, kept: Array) -> Detector:
         """Return the detector with the quantiles of these rows of the pilot."""
         kept = kept & (self.detector.spike is None or pilot.rows.y != self.detector.spike.value)

@@ -106,7 +106,7 @@ class Typical(Target):
         links = links_for(self._rows, choice, zero_below=_ZERO_BELOW)
         if loss is not None:
             return [_candidate(Recipe(_for_link(loss, link), link)) for link in links]
-        judged_on = [link for link in links if link.log == found.fit.first.trees.link.log]
+        judged_on = [link for link in links if link.log == found.fit.logarithmic]
         # The assessment has compared the links for this loss already, unless it left out a spike.
         ours = links if found.fit.detector.spike or not judged_on else judged_on
         robust = [Recipe(AutoRobust(), link) for link in ours]
