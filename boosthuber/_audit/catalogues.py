@@ -20,7 +20,7 @@ from boosthuber._audit.keys import (
 from boosthuber._audit.medians import Segments, error_ratio
 from boosthuber._audit.panel import WIDE
 from boosthuber._tables.datasets import Dataset
-from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.arrays import Array, shuffled
 
 _FEWEST_CATEGORIES = 10  # trees learn the levels of fewer by themselves
 _FEWEST_WHOLE_NUMBERS = 30  # fewer are more often a count or a grade than an id
@@ -40,7 +40,7 @@ class _Categories(NamedTuple):
 
     @classmethod
     def of(cls, cells: Array, labels: Array) -> "_Categories | None":
-        rows = np.random.default_rng(0).permutation(rows_of_some(cells))[: 2 * LOOKED_AT]
+        rows = shuffled(rows_of_some(cells))[: 2 * LOOKED_AT]
         rows = rows[~np.isnan(labels[rows])]
         rows = rows[cells[rows].argsort(kind="stable")]
         segments = Segments.of(cells[rows])
@@ -105,7 +105,7 @@ class CategorySearch(NamedTuple):
 
     def _sizes(self) -> Iterator[tuple[int, int]]:
         """Yield the number of values of each column that may name categories, and the column."""
-        some = np.random.default_rng(0).permutation(len(self.labels))[:LOOKED_AT]
+        some = shuffled(np.arange(len(self.labels)))[:LOOKED_AT]
         for k, feature in enumerate(self.data.features):
             values = np.unique(self.data.X[some, k])
             values = values[~np.isnan(values)]

@@ -14,7 +14,7 @@ from boosthuber._labels.reasons import CODE, RUN, STUCK
 from boosthuber._labels.values import LONE
 from boosthuber._noise.gaps import FAR, LabelGaps
 from boosthuber._tables.datasets import Dataset
-from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.arrays import Array, shuffled
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
 _LOOKED_AT = 50_000  # rows, among which the labels' gaps and each column's values are seen
@@ -32,7 +32,7 @@ class Cluster(NamedTuple):
 
 def far_from_all(labels: Array) -> Array:
     """Return a mask of the labels beyond a gap, and ten times off the usual one."""
-    some = np.random.default_rng(0).permutation(labels)[:_LOOKED_AT]
+    some = shuffled(labels)[:_LOOKED_AT]
     sizes, usual = np.abs(labels), np.median(np.abs(some))
     far = LabelGaps.of(some, len(some) / len(labels)).kinds(labels) == FAR
     return far & (usual > 0) & (labels != 0) & ((sizes > LONE * usual) | (sizes < usual / LONE))

@@ -10,7 +10,7 @@ from boosthuber._estimation.features import varies
 from boosthuber._estimation.trainer import Trainer
 from boosthuber._labels.pilot import Pilot
 from boosthuber._tables.datasets import Dataset
-from boosthuber._utilities.arrays import Array, blocks
+from boosthuber._utilities.arrays import Array, blocks, shuffled
 from boosthuber.objectives import AutoRobust
 
 _DAY = 86_400
@@ -37,7 +37,7 @@ class Effects(NamedTuple):
         """`may_add` says whether the booster's settings allow for more columns."""
         cycles = []
         if (time := data.time) is not None:
-            rows = np.random.default_rng(0).permutation(len(time))[:size]
+            rows = shuffled(np.arange(len(time)))[:size]
             rows = rows[time[rows].argsort()]
             hidden = [*hidden, *(k for k, column in enumerate(data.X.T) if _rises(column[rows]))]
             if data.time_is_date and may_add:
@@ -58,7 +58,7 @@ class Effects(NamedTuple):
         One model for all rows is quicker, and has no seams between folds that look like a run's.
         """
         data, places = self.data, np.flatnonzero(~np.isnan(targets))
-        places = np.sort(np.random.default_rng(self.seed).permutation(places)[: self.sample_size])
+        places = np.sort(shuffled(places, self.seed)[: self.sample_size])
         X, (weights, time) = (
             self._features(places),
             (None if column is None else column[places] for column in (data.weights, data.time)),

@@ -22,7 +22,7 @@ from boosthuber._labels.noise import Scale, low_amount
 from boosthuber._labels.pilot import Pilot
 from boosthuber._noise.shape import among
 from boosthuber._tables.datasets import Dataset
-from boosthuber._utilities.arrays import LARGEST_LABEL, Array
+from boosthuber._utilities.arrays import LARGEST_LABEL, Array, shuffled
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
 SAMPLE_SIZE = 200_000  # rows on which the models are trained
@@ -75,14 +75,14 @@ class Judging:
     def _usable(self) -> Array:
         return self._screened.modelled(self.data.y) & (self.rows.counts > 0)
 
-    def _fitted(self, rows: Data, places: Array) -> _Fitted:
+    def _fitted(self, rows: Data, places: Array, scale: Scale | None = None) -> _Fitted:
         sample, share = rows.take(places), len(places) / len(rows.y)
         pilot = Pilot.on(self._pilot.trainer, sample, self.seed)
         return _Fitted(
             rows,
             sample,
             pilot,
-            fit_detector(pilot, self._screened, sample.weights, self.link, share),
+            fit_detector(pilot, self._screened, sample.weights, self.link, share, scale),
         )
 
     @cached_property
@@ -127,9 +127,9 @@ class Judging:
         for pattern in context.patterns:  # runs and events say nothing of the usual noise
             counted[pattern.rows] &= pattern.kind == "change"
         enough = np.count_nonzero(counted & self._usable) >= _FEWEST_USABLE
-        given = np.column_stack([expected, noise / np.median(noise)])
+        given = np.column_stack([expected, noise])
         places = self._sampled(counted) if enough else self._places
-        return self._fitted(self.rows._replace(groups=None, expected=given), places)
+        return self._fitted(self.rows._replace(groups=None, expected=given), places, context.scale)
 
     def context(self) -> Context | None:
         """Return None for a table without time in which no category has a level of its own."""
@@ -186,7 +186,7 @@ class Judging:
             return logarithmic if self.link == "log" else Scale()
 
         some = np.flatnonzero(~np.isnan(labels))
-        some = np.random.default_rng(self.seed).permutation(some)[:SAMPLE_SIZE]
+        some = shuffled(some, self.seed)[:SAMPLE_SIZE]
 
         def dependence(scale: Scale) -> float:
             levels = panel.slow_levels(values := scale.scaled(labels))

@@ -6,7 +6,7 @@ import numpy as np
 
 from boosthuber._audit.medians import Segments
 from boosthuber._tables.datasets import Dataset
-from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.arrays import Array, shuffled
 
 GROUPS = -1  # in place of a column's position
 FEWEST_IN_A_CATEGORY = 3  # rows; of two that disagree, either may be the wrong one
@@ -85,4 +85,4 @@ def rows_of_some(values: Array) -> Array:
         return np.arange(len(values))
     distinct, inverse = np.unique(values, return_inverse=True)
     count = max(len(distinct) * LOOKED_AT // len(values), 2 * FEWEST_IN_A_CATEGORY)
-    return np.flatnonzero(np.random.default_rng(0).permutation(len(distinct))[inverse] < count)
+    return np.flatnonzero(shuffled(np.arange(len(distinct)))[inverse] < count)

@@ -5,7 +5,7 @@ import numpy as np
 from boosthuber._audit.keys import FEWEST_IN_A_CATEGORY, Key
 from boosthuber._audit.medians import Segments
 from boosthuber._audit.periods import FEWEST_SERIES, Periods
-from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.arrays import Array, shuffled
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
 # Rows on either side, for a running median:
@@ -21,8 +21,8 @@ class Panel:
 
     def __init__(self, key: Key, time: Array | None, aligned: bool, seed: int) -> None:
         # Shuffled, since neighbours in a sorted file would give each other's labels away.
-        shuffled = np.random.default_rng(seed).permutation(len(key.codes))
-        self.shuffled = self.order = shuffled[key.codes[shuffled].argsort(kind="stable")]
+        mixed = shuffled(np.arange(len(key.codes)), seed)
+        self.shuffled = self.order = mixed[key.codes[mixed].argsort(kind="stable")]
         self.key, self.series, self.time = key, Segments.of(key.codes[self.order]), time
         self.periods = None
         if time is not None:

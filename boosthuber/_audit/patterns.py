@@ -70,6 +70,7 @@ class Events(NamedTuple):
             for run in departed:
                 numbers = periods.numbers[run.rows]
                 together[numbers] |= np.ptp(numbers) + 1 < runs.SHORTEST
+            together &= periods.mostly(heights != 0, np.ones(len(heights)), 1)
         sizes[together] = periods.medians(np.where(heights, heights, np.nan))[together]
 
         long = [run for run in self.shared if run.kind != "change"]

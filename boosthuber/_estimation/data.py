@@ -22,7 +22,7 @@ class Data(NamedTuple):
     """A whole number for each row."""
     time: Any | None = None
     expected: Any | None = None
-    """Where more is known than trees can learn: a row's expected label, and its relative noise."""
+    """Where more is known than trees can learn: each label's expected value, and its noise."""
 
     def only(self, mask: Any) -> "Data":
         """Give all other rows a weight of zero, which spares a copy of the features."""

@@ -18,7 +18,7 @@ from boosthuber._labels.detector import (
     Spike,
     Weighting,
 )
-from boosthuber._labels.noise import Levels, Quantiles, low_amount
+from boosthuber._labels.noise import Levels, Quantiles, Scale, low_amount
 from boosthuber._labels.pilot import SIGNIFICANT_SUM, Pilot
 from boosthuber._labels.values import Values, spike_of, values_of
 from boosthuber._noise.shape import among
@@ -88,20 +88,24 @@ class Screened(NamedTuple):
 
 
 def fit_detector(
-    pilot: Pilot, screened: Screened, weights: Array | None, link: str, sampled_share: float
+    pilot: Pilot,
+    screened: Screened,
+    weights: Array | None,
+    link: str,
+    sampled_share: float,
+    scale: Scale | None = None,
 ) -> Fit:
-    """`weights` are the user's own, of the pilot's rows."""
+    """`weights` are the user's own, of the pilot's rows. `scale` is that of their known noise."""
     rows, labels, (values, spike) = pilot.rows, pilot.rows.y, screened
     distinct, used = first_copies(pilot.folds.units, labels), screened.modelled(labels)
     if rows.expected is None:
         recipe, first = pilot.choose(for_typical(rows.take(used), AutoRobust(), link), used)
         models, predictions = pilot.cross_fit(recipe, first.trees, used)
-        known = np.ones(len(labels))
+        known, given = np.ones(len(labels)), None
     else:
         first, models, (predictions, known) = None, [], rows.expected.T
-    levels = Levels.fit(
-        labels[used], predictions[used], rows.counts[used], values.step, known[used]
-    )
+        given = scale or Scale(), known[used]
+    levels = Levels.fit(labels[used], predictions[used], rows.counts[used], values.step, given)
     cross_fit, expected = with_size_models(pilot, models, predictions, levels, used, known)
 
     median, spread = _median_and_spread(labels[used], values.step)

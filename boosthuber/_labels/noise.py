@@ -8,12 +8,14 @@ from scipy.special import ndtr
 
 from boosthuber._labels.bins import PredictionBins
 from boosthuber._utilities.arrays import Array, hypot
+from boosthuber._utilities.quantiles import NORMAL_MAD
 
 _SIGNED = 0.01  # share of negative labels from which they are taken to be real
 _PILED_AT_ZERO = 0.02  # of the median; a 10% quantile below it shows labels that crowd toward 0
 _BIAS_PRIOR_ROWS = 50  # of no bias, since the median of a small bin is mostly chance
 _CLIPPED_AT = 10  # medians, for a mean that faults cannot carry off
 _CENTRAL = 30  # sizes, within which rows decide between the two scales
+_LEAST_OF_KNOWN = 0.7  # of a known noise, which allows for the few rows that miss if most hit
 _PART_ROWS, _MOST_PARTS = 400, 5  # for the quantiles to follow the prediction
 
 
@@ -80,20 +82,27 @@ class Levels(NamedTuple):
         predictions: Array,
         counts: Array,
         step: float,
-        widening: Array | float = 1.0,
+        known: tuple[Scale, Array] | None = None,
     ) -> "Levels":
-        """Fit on y and on asinh(y / bend), and return the likelier."""
+        """Fit on y and on asinh(y / bend), and return the likelier.
+
+        If a scale and each row's standard deviation on it are `known`, widths are in units of that.
+        """
         order = predictions.argsort()
-        widening = np.broadcast_to(widening, len(order))[order]
         bins, labels = PredictionBins(predictions[order], counts[order]), labels[order]
         biases = (
             bins.medians(labels - bins.predictions) * bins.sizes / (bins.sizes + _BIAS_PRIOR_ROWS)
         )
         centres = bins.predictions + bins.at_rows(biases)
         least = max(step / 2, 1e-6 * float(np.median(np.abs(labels - bins.median))), 1e-150)
+        if known is not None:
+            scale, deviations = known
+            residuals = np.abs(scale.scaled(labels) - scale.scaled(centres)) / deviations[order]
+            widths = _widths(bins, residuals).clip(min=_LEAST_OF_KNOWN * NORMAL_MAD)
+            return cls(scale, bins.knots, biases, widths, least)
         fits, distances, noises = [], [], []
         for scale in (Scale(), Scale.like_a_log(labels)):
-            residuals = np.abs(scale.scaled(labels) - scale.scaled(centres)) / widening
+            residuals = np.abs(scale.scaled(labels) - scale.scaled(centres))
             fits.append(cls(scale, bins.knots, biases, _widths(bins, residuals), least))
             widths = fits[-1].widths_at(bins.predictions, 1.0)
             distances.append(residuals / widths)

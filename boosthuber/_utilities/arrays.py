@@ -34,6 +34,11 @@ def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, count, size))
 
 
+def shuffled(values: Array, seed: int = 0) -> Array:
+    """From a stream of its own: rows that a user spoiled with the same seed must not come first."""
+    return np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0]).permutation(values)
+
+
 def hypot(values: Array, floor: float) -> Array:
     """`np.hypot` for a positive `floor`, several times faster and as safe from overflow."""
     sizes = np.abs(values)
