@@ -59,6 +59,8 @@ def fit_context(
     labels, usable, series = labels[panel.order], usable[panel.order], panel.series
     periods, rows = panel.periods, len(labels)
     stuck = [] if periods is None else runs.stuck(labels, series)
+    if 2 * runs.covered(stuck, rows)[usable].mean() > 1:  # the majority is right
+        stuck = []
     scaled = np.where(usable & ~runs.covered(stuck, rows), scale.scaled(labels), np.nan)
     level, common = panel.whole_levels(scaled), np.zeros(rows)
     least = max(step / 2, 1e-6 * np.nanmedian(np.abs(labels - np.nanmedian(labels))), 1e-150)
@@ -146,7 +148,8 @@ def _local(panel: Panel, values: Array, common: Array, least: Array) -> tuple[Ar
         sides = best
     level, known = or_typical(best.mean(axis=0), values), ~np.isnan(best[0])
     residuals = values - level
-    noise = panel.noise(np.where(known | ~known.any(), residuals, np.nan), least)
+    telling = known & ~np.isnan(values)
+    noise = panel.noise(np.where(telling | ~telling.any(), residuals, np.nan), least)
     doubts = [(best[1] - best[0]) / 2, (sides[1] - sides[0]) / 2]
     doubts.append(~known * np.nanstd(series.medians(values)))
     if panel.periods is not None:

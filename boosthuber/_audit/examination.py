@@ -151,7 +151,7 @@ def _doubtful_zero_share(detector: Detector, sample: Data) -> float:
     """Return the zeros' share if they are many, yet a minority that nothing else accounts for."""
     zero, step = sample.y == 0, detector.values.step
     share = float(zero.mean())
-    if detector.spike is None or detector.spike.value != 0 or share > 0.5:
+    if detector.spike is None or detector.spike.value != 0 or not 0 < share <= 0.5:
         return 0.0
     beside = np.mean(~zero & (np.abs(sample.y) <= step))
     chance = detector.spike.model.predict(sample.take(zero).X).mean()
