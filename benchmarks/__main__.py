@@ -6,6 +6,7 @@ from benchmarks import (
     audits,
     classics,
     hyperparameters,
+    series,
     speed,
     stations,
     totals,
@@ -17,5 +18,6 @@ if __name__ == "__main__":
     for benchmark in (speed, accuracy, audits, totals, hyperparameters, ablation, classics):
         benchmark.main()
     stations.main()
+    series.main()
     peers.main()
     wide([])

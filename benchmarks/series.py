@@ -143,14 +143,12 @@ def main() -> None:
         for panels, mark in ((TUNING, ""), (HELD_OUT, " (held out)"))
         for name, load in panels.items()
     ]
-    publish("audit.md", "panels", markdown(header, rows))
+    publish("panels", markdown(header, rows))
     sizes = (5, 15, 50)
     rows = [
         [f"{n:,}", *(catalogue_figures(n, size) for size in sizes)] for n in (100, 1000, 10_000)
     ]
-    publish(
-        "audit.md", "catalogues", markdown(["Products", *(f"{n} rows each" for n in sizes)], rows)
-    )
+    publish("catalogues", markdown(["Products", *(f"{n} rows each" for n in sizes)], rows))
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def test_lists_the_wrong_rows_with_their_repairs(tmp_path, capsys, monkeypatch):
 def test_json_holds_only_the_findings(tmp_path, capsys):
     frame = prices().assign(line=np.arange(1000))
     frame.loc[frame.index % 20 == 3, "price"] = 99_999_999
-    assert audit(saved(frame, tmp_path), "--json", "--seed", "3") == 0
+    assert audit(saved(frame, tmp_path), "--json", "--seed", "3", "--jobs", "1") == 0
     out, messages = capsys.readouterr()
     found = json.loads(out)
     assert (found["rows"], found["reasons"]["placeholder"]) == (1000, 50)
@@ -104,11 +104,13 @@ def test_the_picture_is_bounded_and_spreads_skewed_labels(tmp_path):
         (["--output", "{file}"], "is the input file"),
         (["--report", "{folder}/x", "--output", "{folder}/x"], "named for two outputs"),
         (["--seed", "-1"], "seed must not be negative"),
+        (["--jobs", "0"], "jobs must be"),
+        (["--group", "one"], "at least 2 groups, but there is 1"),
         (["--time", "note"], "holds text"),
     ],
 )
 def test_bad_options_get_one_line(tmp_path, capsys, arguments, message):
-    path = sales_file(tmp_path)
+    path = saved(pd.read_csv(sales_file(tmp_path)).assign(one="all"), tmp_path)
     assert audit(path, *(word.format(file=path, folder=tmp_path) for word in arguments)) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -62,3 +62,17 @@ def test_python_warns_at_the_callers_line():
         found = boosthuber.audit(X.assign(n=PLACES)[:200], Y[:200])
     assert caught[0].filename == __file__
     assert found.warnings[0] in repr(found)
+
+
+@pytest.mark.parametrize("kind", ["a part is missing", "per unit"])
+def test_a_feature_that_is_computed_from_the_label(kind):
+    rest = RNG.uniform(5, 50, ROWS)
+    y = Y * np.where(PLACES < 6, 1e4, 1)
+    table = (
+        X.assign(unit=y / rest, area=rest.round(1))
+        if kind == "per unit"
+        else X.assign(unit=y + rest)
+    )
+    (line,) = leaks(from_arrays(table, y))
+    assert line.startswith("'unit' seems to be computed from the target")
+    assert leaks(from_arrays(table, y, ["unit"])) == []

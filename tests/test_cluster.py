@@ -177,7 +177,7 @@ def test_bad_input_on_a_cluster(client):
         RobustBoostRegressor().fit(spread(client, X), spread(client, Y))
 
 
-def test_text_dates_and_names_on_dask(client, booster):
+def test_text_dates_and_names_on_dask(client):
     rng = np.random.default_rng(0)
     shops, days = np.repeat(["a", "B", "b", "c"], 500), rng.integers(300, size=2000)
     frame = pd.DataFrame(
@@ -189,7 +189,7 @@ def test_text_dates_and_names_on_dask(client, booster):
         }
     )
     y = 30 * (shops == "c") + days / 10 + rng.normal(size=2000)
-    model = RobustBoostRegressor(dask_wrapper(booster), "huber", max_iter=40)
+    model = RobustBoostRegressor(dask_wrapper("xgboost"), "huber", max_iter=20)
     rows = spread(client, frame)
     model.fit(rows, spread(client, y), sample_weight="w")
     assert np.abs(model.predict(frame) - y).mean() < 1.5

@@ -87,3 +87,11 @@ def test_arrays(convert):
 def test_bad_input(changes, message):
     with pytest.raises(InputError, match=message):
         from_arrays(**{"X": FRAME, "y": Y, **changes})
+
+
+def test_a_long_tables_ids_are_left_out():
+    places = np.arange(50_000)
+    frame = pd.DataFrame({"id": [f"r{k}" for k in places], "kind": [f"k{k // 3}" for k in places]})
+    data = from_arrays(frame, places)
+    assert [found.name for found in data.features] == ["kind"]
+    assert data.notes == ["Left out 'id', in which each row has a text of its own."]

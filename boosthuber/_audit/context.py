@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from boosthuber._audit import runs
-from boosthuber._audit.keys import FEWEST_IN_A_CATEGORY, Key
+from boosthuber._audit.keys import FEWEST_IN_A_CATEGORY, LOOKED_AT, Key
 from boosthuber._audit.medians import error_ratio
 from boosthuber._audit.panel import NEAR, PRIOR_ROWS, SLOW, SPIKE, WIDE, Panel, or_typical
 from boosthuber._audit.patterns import Events, Pattern
 from boosthuber._audit.periods import Periods
 from boosthuber._labels.noise import Scale
-from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.arrays import Array, shuffled
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
-_ROUNDS = 2  # the first finds the levels and the runs, and the second sharpens the trees
+_POLISHES = 2  # rounds of levels and common moves
 _REACHES = (SLOW, NEAR, 2)
 _SHORTER = 0.97  # times the error, for a shorter reach to be worth the faults that it follows
 _MUST_MOVE = 0.8  # times the error of constant levels
@@ -46,58 +46,69 @@ def fit_context(
     usable: Array,
     scale: Scale,
     step: float,
-    effects: Callable[[Array, bool], Array],
+    effects: Callable[[Array, int | None], Array],
 ) -> Context:
-    """`effects` predicts values from the features, out of fold or not. `step` is the labels' grid.
+    """`effects` is `Effects.predict`, and `step` is the labels' grid.
 
     Codes are NaN among the `labels`. Only the `usable` ones say anything of a level.
     """
 
-    def effects_on(values: Array, out_of_fold: bool = False) -> Array:
-        return effects(panel.in_table_order(values), out_of_fold)[panel.order]
+    def effects_on(values: Array, half: int | None = 0) -> Array:
+        return effects(panel.in_table_order(values), half)[panel.order]
 
-    labels, usable, series = labels[panel.order], usable[panel.order], panel.series
-    periods, rows = panel.periods, len(labels)
-    stuck = [] if periods is None else runs.stuck(labels, series)
-    if 2 * runs.covered(stuck, rows)[usable].mean() > 1:  # the majority is right
-        stuck = []
-    scaled = np.where(usable & ~runs.covered(stuck, rows), scale.scaled(labels), np.nan)
-    level, common = panel.whole_levels(scaled), np.zeros(rows)
-    least = max(step / 2, 1e-6 * np.nanmedian(np.abs(labels - np.nanmedian(labels))), 1e-150)
-    least = series.at_rows(series.medians(least / scale.units(scale.unscaled(level)) + common))
-
+    periods, peers, series = panel.periods, panel.peers, panel.series
+    scaled, stuck, least = _scaled(panel, labels[panel.order], usable[panel.order], scale, step)
     least_run = least if periods is None else np.fmax(least, runs.usual_steps(scaled, series))
-
-    events, peers = None, panel.peers
+    events, common = None, np.zeros(len(scaled))
     if panel.has_peers:  # weekends and seasons move all series too, but the features foretell them
         events = Events.of(panel, scaled - effects_on(scaled - panel.slow_levels(scaled)), least)
     if peers is not None:  # they come first, since they say more than most features do
         common = _common(panel, peers, scaled, least)
-        level = panel.whole_levels(scaled - common)
+
     departed: list[runs.Run] = []
-    for last in [False] * (1 if periods is None else _ROUNDS) + [True]:
-        sound = np.where(runs.covered(departed, rows), np.nan, scaled)
-        effect = effects_on(sound - level - common, out_of_fold=last or periods is None)
+    level = panel.whole_levels(scaled - common)
+    # Trees may learn a run that they train on, but then those of the other half have not seen it.
+    for half in [None, None] if periods is None else [0, 1, None]:
+        effect = effects_on(runs.without(departed, scaled) - level - common, half)
+        del level  # on millions of rows, each of these arrays counts
         if peers is not None:
-            common = _common(panel, peers, sound - effect, least)
+            common = _common(panel, peers, runs.without(departed, scaled) - effect, least)
         own = scaled - effect - common
-        if periods is not None and not last:  # each series takes an event in its own way
+        if periods is not None and half is not None:  # each series takes an event in its own way
             calm = own if events is None else np.where(events.brief[periods.numbers], np.nan, own)
             departed = runs.departures(calm, series, panel.near_noise(own, least_run))
-        sound = np.where(runs.covered(departed, rows), np.nan, own)
-        level = _steady_levels(panel, sound)
+            del calm
+        level = _steady_levels(panel, runs.without(departed, own))
+        own = own if half is None else np.empty(0)
 
     patterns = []
     if periods is not None:
-        left = own - panel.slow_levels(sound)
-        departed = [run for run in departed if _remains(run, left)]
-        sound = np.where(runs.covered(departed, rows), np.nan, own)
-        changes = runs.changes(sound, series, panel.near_noise(sound, least_run))
+        departed = _remaining(departed, own - panel.slow_levels(runs.without(departed, own)))
+        own = runs.without(departed, own)
+        changes = runs.changes(own, series, panel.near_noise(own, least_run))
         events = events or Events.of(panel, scaled - effect, least)
         patterns = events.with_runs([*stuck, *departed, *changes])
-    level, noise, known = _local(panel, sound, common, least)
+    del scaled, least_run, level
+    level, doubt = _nearest_levels(panel, own, least)
+    known, level = ~np.isnan(level), or_typical(level, own)
+    doubt[~known] = np.nanstd(series.medians(own))
+    noise = np.fmax(_row_noise(panel, own - level, known, common, least), doubt)
     by_row = map(panel.in_table_order, (scale.unscaled(level + effect + common), noise, known))
     return Context(panel.key, scale, patterns, panel.order, *by_row)
+
+
+def _scaled(
+    panel: Panel, labels: Array, usable: Array, scale: Scale, step: float
+) -> tuple[Array, list[runs.Run], Array]:
+    """Return the labels that say something of a level, the stuck runs, and the least noise."""
+    series = panel.series
+    stuck = [] if panel.time is None else runs.stuck(labels, series)
+    if 2 * runs.covered(stuck, len(labels))[usable].mean() > 1:  # the majority is right
+        stuck = []
+    scaled = runs.without(stuck, np.where(usable, scale.scaled(labels), np.nan))
+    least = max(step / 2, 1e-6 * np.nanmedian(np.abs(labels - np.nanmedian(labels))), 1e-150)
+    levels = scale.unscaled(or_typical(series.medians(scaled), scaled))
+    return scaled, stuck, series.at_rows(least / scale.units(levels) * np.ones(len(levels)))
 
 
 def _steady_levels(panel: Panel, values: Array) -> Array:
@@ -106,57 +117,66 @@ def _steady_levels(panel: Panel, values: Array) -> Array:
     return slow if error_ratio(values - slow, values - whole) < _MUST_MOVE else whole
 
 
-def _remains(run: runs.Run, residuals: Array) -> bool:
-    """Whether it still lies off for the last trees, and for the level on both its sides."""
-    typical = run.size / 2 if run.kind == "drift" else run.size
-    return bool(np.nanmedian(residuals[run.rows]) / typical > _REMAINING)
+def _remaining(departed: list[runs.Run], residuals: Array) -> list[runs.Run]:
+    """Return those that still lie off for the last trees, and for the level on both their sides."""
+
+    def share(run: runs.Run) -> float:
+        typical = run.size / 2 if run.kind == "drift" else run.size
+        return float(np.nanmedian(residuals[run.rows]) / typical)
+
+    return [run for run in departed if share(run) > _REMAINING]
 
 
 def _common(panel: Panel, periods: Periods, values: Array, least: Array) -> Array:
     """Return each row's part in the move of the other series, as its series tends to take it."""
     series = panel.series
     common, level = np.zeros(len(values)), panel.whole_levels(values)
-    for _ in range(_ROUNDS):  # Tukey's median polish
+    for _ in range(_POLISHES):  # Tukey's median polish
         moves = values - level
         centres = periods.centres(moves)[periods.numbers]
         common = periods.common(moves, centres, panel.noise(moves - centres, least))
         level = panel.levels(values - common, SLOW)
-    quick, own = (each - panel.levels(each, SLOW) for each in (common, values))
-    noise = panel.noise(own - quick, least)
-    off = (own - quick).clip(-_CLIPPED * noise, _CLIPPED * noise)
-    weights = ~np.isnan(own) / np.maximum(noise, np.abs(quick) / _CLIPPED) ** 2
-    excess = series.sums(weights * off * quick) / (series.sums(weights * quick**2) + PRIOR_ROWS)
-    return common + series.at_rows(excess) * quick
+    del moves, centres, level
+    quick = common - panel.levels(common, SLOW)
+    off = values - panel.levels(values, SLOW) - quick
+    noise = panel.noise(off, least)
+    weights = ~np.isnan(off) * quick / np.maximum(noise, np.abs(quick) / _CLIPPED) ** 2
+    excess = series.sums(weights * off.clip(-_CLIPPED * noise, _CLIPPED * noise))
+    return common + series.at_rows(excess / (series.sums(weights * quick) + PRIOR_ROWS)) * quick
 
 
-def _local(panel: Panel, values: Array, common: Array, least: Array) -> tuple[Array, ...]:
-    """Return each row's level, from the nearest rows that predict best, its noise, and `known`."""
-    series, fewest = panel.series, FEWEST_IN_A_CATEGORY - 1
-    best = series.middles(values, WIDE, WIDE, fewest)
-    if panel.time is not None:
-        off = values - series.smoothed(values, NEAR)
-        noise = panel.near_noise(values, least)
-        despiked = np.where(np.abs(off) > SPIKE * noise, np.nan, values)
-        for reach in _REACHES:
-            middles = series.middles(despiked, reach, reach, fewest)
-            errors = (np.nan_to_num(values - each.mean(axis=0), nan=0) for each in (middles, best))
-            if error_ratio(*errors) < _SHORTER:
-                best = middles
-        # A change of level lies between two rows, whose neighbours then disagree.
-        sides = series.middles(values, NEAR, NEAR, fewest)
-    else:
-        sides = best
-    level, known = or_typical(best.mean(axis=0), values), ~np.isnan(best[0])
-    residuals = values - level
-    telling = known & ~np.isnan(values)
+def _nearest_levels(panel: Panel, values: Array, least: Array) -> tuple[Array, Array]:
+    """Return each row's level, from the nearest rows that predict best, and how they disagree."""
+    series = panel.series
+
+    def level_and_doubt(values: Array, reach: int) -> tuple[Array, Array]:
+        lower, upper = series.middles(values, reach, reach, FEWEST_IN_A_CATEGORY - 1)
+        return (lower + upper) / 2, (upper - lower) / 2
+
+    level, doubt = level_and_doubt(values, WIDE)
+    if panel.time is None:
+        return level, doubt
+    despiked = np.abs(values - series.smoothed(values, NEAR))
+    despiked = np.where(despiked > SPIKE * panel.near_noise(values, least), np.nan, values)
+    some = shuffled(np.arange(len(values)))[:LOOKED_AT].copy()
+    for reach in _REACHES:
+        nearer = level_and_doubt(despiked, reach)
+        errors = (np.nan_to_num(values[some] - each[some]) for each in (nearer[0], level))
+        if error_ratio(*errors) < _SHORTER:
+            level, doubt = nearer
+        del nearer
+    # A change of level lies between two rows, whose neighbours then disagree.
+    return level, np.fmax(doubt, level_and_doubt(values, NEAR)[1])
+
+
+def _row_noise(panel: Panel, residuals: Array, known: Array, common: Array, least: Array) -> Array:
+    """Return that of each row's series, or more where the rows around it are noisier."""
+    telling = known & ~np.isnan(residuals)
     noise = panel.noise(np.where(telling | ~telling.any(), residuals, np.nan), least)
-    doubts = [(best[1] - best[0]) / 2, (sides[1] - sides[0]) / 2]
-    doubts.append(~known * np.nanstd(series.medians(values)))
-    if panel.periods is not None:
-        doubts.append(series.others(np.abs(residuals), SLOW, PRIOR_ROWS) / NORMAL_MAD)
-        # Series take a common move unequally. Without one, a period that scatters is mixed up.
-        moved = np.inf if panel.peers is None else np.abs(common - panel.levels(common, SLOW))
-        doubts.append(np.minimum(noise * panel.periods.spreads(residuals / noise), moved))
-    for doubt in doubts:
-        noise = np.fmax(noise, doubt)
-    return level, noise, known
+    if panel.periods is None:
+        return noise
+    spreads = noise * panel.periods.spreads(residuals / noise)
+    if panel.peers is not None:  # series take a common move unequally; without one, it is a mix-up
+        spreads = np.minimum(spreads, np.abs(common - panel.levels(common, SLOW)))
+    noise = np.fmax(noise, spreads)
+    return np.fmax(noise, panel.series.others(np.abs(residuals), SLOW, PRIOR_ROWS) / NORMAL_MAD)

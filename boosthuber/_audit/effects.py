@@ -7,6 +7,7 @@ import numpy as np
 from boosthuber._estimation.candidates import for_typical
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.features import varies
+from boosthuber._estimation.splits import Folds
 from boosthuber._estimation.trainer import Trainer
 from boosthuber._labels.pilot import Pilot
 from boosthuber._tables.datasets import Dataset
@@ -52,10 +53,11 @@ class Effects(NamedTuple):
         X[:, self.hidden] = 0
         return X
 
-    def predict(self, targets: Array, out_of_fold: bool = True) -> Array:
+    def predict(self, targets: Array, half: int | None = None) -> Array:
         """Return a prediction for each row. Those whose target is NaN are not trained on.
 
-        One model for all rows is quicker, and has no seams between folds that look like a run's.
+        It is out of fold, unless one `half` of the times, 0 or 1, is to train a model for all rows.
+        That is quicker, and leaves no seams between folds that look like a run's ends.
         """
         data, places = self.data, np.flatnonzero(~np.isnan(targets))
         places = np.sort(shuffled(places, self.seed)[: self.sample_size])
@@ -72,6 +74,10 @@ class Effects(NamedTuple):
             self.trainer.patience,
         )
         pilot = Pilot.on(trainer, Data(X, targets[places], weights, None, time), self.seed)
+        out_of_fold, (numbers, training, units) = half is None, pilot.folds
+        turn = (half or 0) * (len(training) // 2)
+        turned = Folds((numbers - turn) % len(training), np.roll(training, -turn, axis=0), units)
+        pilot = pilot._replace(folds=turned)
         everyone = np.ones(len(places), bool)
         recipe, first = pilot.choose(for_typical(pilot.rows, AutoRobust(), "identity"), everyone)
         predictions, folds = np.full(len(targets), np.nan), np.zeros(len(targets), np.int8)

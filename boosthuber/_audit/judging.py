@@ -126,8 +126,8 @@ class Judging:
         counted = self.rows.counts > 0
         for pattern in context.patterns:  # runs and events say nothing of the usual noise
             counted[pattern.rows] &= pattern.kind == "change"
-        enough = np.count_nonzero(counted & self._usable) >= _FEWEST_USABLE
-        enough = enough and (self.data.time is None or np.ptp(self.data.time[counted]) > 0)
+        enough = bool(np.count_nonzero(counted & self._usable) >= _FEWEST_USABLE)
+        enough = enough and (self.data.time is None or bool(np.ptp(self.data.time[counted])))
         given = np.column_stack([expected, noise])
         places = self._sampled(counted) if enough else self._places
         return self._fitted(self.rows._replace(groups=None, expected=given), places, context.scale)

@@ -1,5 +1,6 @@
 """Medians among the rows of one series, category or period. NaN is skipped throughout."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,15 @@ class Segments(NamedTuple):
     @property
     def sizes(self) -> Array:
         return np.diff(self.bounds)
+
+    def batches(self, size: int) -> Iterator[tuple[slice, "Segments"]]:
+        """Yield about that many rows at a time. Only a segment of more is cut."""
+        bounds, first = self.bounds, 0
+        while first < bounds[-1]:
+            end = int(bounds[bounds.searchsorted(first + size, "right") - 1])
+            end = end if end > first else first + size
+            yield slice(first, end), Segments(np.unique(bounds.clip(first, end)) - first)
+            first = end
 
     def at_rows(self, by_segment: Array) -> Array:
         return np.repeat(by_segment, self.sizes)
@@ -60,8 +70,8 @@ def _medians(values: Array, bounds: Array) -> Array:
     medians = np.empty(len(bounds) - 1)
     for k in range(len(medians)):
         own = values[bounds[k] : bounds[k + 1]]
-        own = np.sort(own[~np.isnan(own)])
-        medians[k] = (own[(len(own) - 1) // 2] + own[len(own) // 2]) / 2 if len(own) else np.nan
+        own = own[~np.isnan(own)]
+        medians[k] = np.median(own) if len(own) else np.nan
     return medians
 
 

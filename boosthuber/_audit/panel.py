@@ -22,7 +22,7 @@ class Panel:
     def __init__(self, key: Key, time: Array | None, aligned: bool, seed: int) -> None:
         # Shuffled, since neighbours in a sorted file would give each other's labels away.
         mixed = shuffled(np.arange(len(key.codes)), seed)
-        self.shuffled = self.order = mixed[key.codes[mixed].argsort(kind="stable")]
+        self.order = mixed[key.codes[mixed].argsort(kind="stable")]
         self.key, self.series, self.time = key, Segments.of(key.codes[self.order]), time
         self.periods = None
         if time is not None:
@@ -43,10 +43,14 @@ class Panel:
 
     def whole_levels(self, values: Array) -> Array:
         """Return the level of each row's series, whatever the time."""
-        levels = np.empty(len(values))
-        anytime = self.in_table_order(values)[self.shuffled]
-        levels[self.shuffled] = self.series.others(anytime, WIDE, FEWEST_IN_A_CATEGORY - 1)
-        return or_typical(levels[self.order], values)
+        series = self.series
+        levels, is_short = (
+            series.at_rows(series.medians(values)),
+            series.at_rows(series.sizes <= WIDE),
+        )
+        # In a longer one, a row has too little hold on the median to be worth leaving out.
+        others = series.others(np.where(is_short, values, np.nan), WIDE, FEWEST_IN_A_CATEGORY - 1)
+        return or_typical(np.where(is_short, others, levels), values)
 
     def levels(self, values: Array, reach: int) -> Array:
         return or_typical(self.series.others(values, reach, FEWEST_IN_A_CATEGORY - 1), values)

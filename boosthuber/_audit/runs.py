@@ -3,7 +3,7 @@
 Real series wander and peak too. A fault lies evenly off, or drifts off, and ends at once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -33,6 +33,7 @@ _RETURNED = 0.5  # of its height, by which the levels before and after it may di
 _EVEN = 0.4  # of its height: how far its labels may typically lie from its shape
 _SLOPE_COST = 4  # variances, for the one more parameter of a sloping offset
 _REFITS = 4
+_BATCH = 600_000  # rows, whose temporary arrays take some 100 MB
 _STUCK_CHANCE = 1e-4  # that any series of the table repeats a value so often by itself
 _MOST_STAYS = 40  # repeats that one stretch counts for, or two faults would excuse each other
 _COMMON = 0.03  # share of the rows
@@ -53,6 +54,10 @@ def covered(runs: list[Run], rows: int) -> Array:
     for run in runs:
         mask[run.rows] = True
     return mask
+
+
+def without(runs: list[Run], values: Array) -> Array:
+    return np.where(covered(runs, len(values)), np.nan, values) if runs else values
 
 
 class _Series(NamedTuple):
@@ -112,9 +117,24 @@ def usual_steps(values: Array, segments: Segments) -> Array:
 
 def departures(values: Array, segments: Segments, noise: Array) -> list[Run]:
     """Return the offsets and drifts. `noise` is that of each row's series."""
-    if np.isnan(values).all():
-        return []
-    series, runs = _Series.of(values, segments, noise), []
+    return _in_batches(_departures, values, segments, noise)
+
+
+def _in_batches(
+    find: Callable[[_Series], list[Run]], values: Array, segments: Segments, noise: Array
+) -> list[Run]:
+    found = []
+    for batch, own in segments.batches(_BATCH):
+        if not np.isnan(values[batch]).all():
+            series = _Series.of(values[batch], own, noise[batch])
+            for kind, rows, size in find(series):
+                first, last = (batch.start + series.places[[rows.start, rows.stop - 1]]).tolist()
+                found.append(Run(kind, slice(first, last + 1), size * series.noise[rows.start]))
+    return found
+
+
+def _departures(series: _Series) -> list[Run]:
+    runs = []
     taken, tried = np.zeros((2, len(series.z)), bool)
     edges = series.edges()
     sizes = np.abs(series.jumps[edges])
@@ -131,9 +151,7 @@ def departures(values: Array, segments: Segments, noise: Array) -> list[Run]:
     def keep(run: Run | None) -> None:
         if run and not taken[run.rows].any() and not is_habit(run):
             taken[run.rows] = True
-            first, last = series.places[[run.rows.start, run.rows.stop - 1]].tolist()
-            size = run.size * float(series.noise[run.rows.start])
-            runs.append(Run(run.kind, slice(first, last + 1), size))
+            runs.append(run)
 
     for _, first, length, spread in sorted(_windows(series), reverse=True):
         rows = slice(first, first + length)
@@ -299,10 +317,11 @@ def stuck(labels: Array, segments: Segments) -> list[Run]:
 
 def changes(values: Array, segments: Segments, noise: Array) -> list[Run]:
     """Return each series' clearest change of level, if it comes at once and lasts."""
-    if np.isnan(values).all():
-        return []
-    series, found = _Series.of(values, segments, noise), []
-    z, segments = series.smooth, series.segments
+    return _in_batches(_changes, values, segments, noise)
+
+
+def _changes(series: _Series) -> list[Run]:
+    z, segments, found = series.smooth, series.segments, []
     reach = int(np.clip(np.median(segments.sizes) // 6, SHORTEST, _STEP_REACH))
     before, after = (
         segments.middles(z, *sides, reach).mean(axis=0) for sides in ((reach, 0), (0, reach))
@@ -317,6 +336,5 @@ def changes(values: Array, segments: Segments, noise: Array) -> list[Run]:
     for row in rows[np.unique(segments.bounds.searchsorted(rows, "right"), True)[1]].tolist():
         low, high = series.limits(row)
         if (np.median(z[row:high]) - np.median(z[low:row])) / steps[row] > _RETURNED:
-            place = int(series.places[row])
-            found.append(Run("change", slice(place, place + 1), steps[row] * series.noise[row]))
+            found.append(Run("change", slice(row, row + 1), steps[row]))
     return found

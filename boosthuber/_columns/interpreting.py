@@ -8,7 +8,7 @@ import numpy as np
 
 from boosthuber._columns import dates
 from boosthuber._columns.numbers import TRUTH, Notation, NumberFormat
-from boosthuber._columns.readings import Cells, Kind, Reading
+from boosthuber._columns.readings import SAMPLE_ROWS, Cells, Kind, Reading
 from boosthuber._columns.spelling import Spelling
 from boosthuber._columns.text import MISSING, TYPED_NUMBER, Shape, tidied
 from boosthuber._utilities.arrays import Array
@@ -106,9 +106,14 @@ class Interpreter:
         if self._questions:
             raise InputError(". And ".join(self._questions.values()))
 
-    def feature(self, name: str, places: Array) -> Column:
+    def feature(self, name: str, places: Array) -> Column | None:
+        """Return None for a long table's ids, which would take long to number and say nothing."""
+        cells = self._columns[name]
+        if len(cells) > 2 * SAMPLE_ROWS and cells.stored is None and self._holds_ids(name):
+            self._notes[name] = f"Left out {name!r}, in which each row has a text of its own."
+            return None
         reading = self.reading(name)
-        values = self._columns[name].values(reading)
+        values = cells.values(reading)
         self._count_words(name, values, places)
         return Column(name, reading.kind, values).only(places)
 
@@ -146,6 +151,11 @@ class Interpreter:
             elif reading.kind != "text":
                 return reading
         return self._plain.with_categories(cells.distinct())
+
+    def _holds_ids(self, name: str) -> bool:
+        if name in self._spelling.text or self._told(name, None).kind != "text":
+            return False
+        return max(self._columns[name].sample().values()) == 1
 
     def _survey(self, cells: Cells) -> _Survey:
         shapes = [Shape(tidied(example), count) for example, count in cells.shapes()]

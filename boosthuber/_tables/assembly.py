@@ -57,7 +57,7 @@ def assemble(
         del roles  # on millions of rows, the features need their room
         known = {layout.roles.get("time"): rows.time}
         columns = (known.get(name) or reader.feature(name, rows.places) for name in layout.features)
-        matrix = feature_matrix(columns, len(rows.places), len(layout.features))
+        matrix = feature_matrix(filter(None, columns), len(rows.places), len(layout.features))
     except InputError:
         reader.ask()  # an open question may be the cause
         raise
