@@ -80,7 +80,7 @@ def on_common_moves(panel: Panel) -> np.ndarray:
     """Return a mask of the times at which most series move far, beyond their weekday's move."""
     moves, time = _moves(panel), panel.X[panel.time]
     if not pd.api.types.is_numeric_dtype(time):
-        weekday = pd.to_datetime(time).dt.dayofweek
+        weekday = pd.to_datetime(time).dt.day_of_week
         moves -= moves.groupby([panel.X[panel.series], weekday]).transform("median")
     z = moves / _deviations(panel, moves)
     return np.any(

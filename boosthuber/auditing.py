@@ -89,7 +89,7 @@ def audit(
     """Find the labels that are wrong, why, and what they should be.
 
     Args:
-        X: a NumPy array, a pandas, Polars or Arrow table, or a sparse matrix. Text and dates are fine.
+        X: an array, a pandas, Polars or Arrow table, or a sparse matrix. Text and dates are fine.
         y: the labels. Rows whose label is NaN are skipped.
         sample_weight: a value for each row, or the name of a column; so are the next two.
         groups: each group is also judged as a whole, by a model that has not seen it.

@@ -80,7 +80,7 @@ def compare(
     """Compare our objectives with the built-in ones on your data, as it is and with outliers added.
 
     Args:
-        X: a NumPy array, a pandas, Polars or Arrow table, or a sparse matrix. Text and dates are fine.
+        X: an array, a pandas, Polars or Arrow table, or a sparse matrix. Text and dates are fine.
         y: the labels. Rows whose label is NaN are skipped and counted.
         goal: "typical" compares absolute errors; "mean" compares deviance and totals;
             a number such as 0.9 compares the pinball loss of that quantile.

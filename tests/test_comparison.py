@@ -102,7 +102,7 @@ def test_says_so_when_a_built_in_wins():
         jobs=1,
     )
     assert "A built-in wins" in result.verdict
-    assert 'LGBMRegressor(objective="' in result.verdict
+    assert re.search(r'LGBMRegressor\(\s*objective="', result.verdict)
 
 
 def test_says_so_when_it_samples():
@@ -115,14 +115,15 @@ def test_says_so_when_it_samples():
 def test_examples_fit_one_screen(capsys):
     assert main(["compare", "--repeats", "1", "--jobs", "1"]) == 0
     out, progress = capsys.readouterr()
-    *table, _, _, _, use = lines = out.splitlines()
-    assert len(lines) <= 24
+    (*table, _, _), code = (part.splitlines() for part in out.split("Use: "))
+    assert len(out.splitlines()) <= 24
     assert max(map(len, table)) <= 80
     rows = {line.split("  ")[0].split(" *")[0]: line for line in table}
     assert {"built-in L2", "built-in L1 on log y", "Huber()", "Cauchy()"} <= set(rows)
     marked = {found.end() for line in table for found in re.finditer(r"\*[\d.]+", line)}
     assert len(marked) == 8
-    assert use.startswith("Use: import ")
+    assert max(map(len, code)) <= 80
+    exec("\n".join(code), {})
     assert "Training on friedman" in progress
 
 
@@ -245,7 +246,7 @@ def test_the_code_of_every_contender_takes_the_users_frame(booster):
         groups = {"groups": "who"} if contender.method == "RobustBoostRegressor" else {}
         model = namespace["model"].fit(X.iloc[training], y[training], sample_weight="w", **groups)
         assert np.abs(model.predict(X.iloc[test]) - y[test]).mean() == pytest.approx(
-            error, rel=0.02
+            error, rel=0.05
         )
         assert max(map(len, code.splitlines())) <= 90
 

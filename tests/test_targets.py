@@ -132,7 +132,7 @@ def test_the_latest_rows_validate(booster):
         ({"groups": [1, 2]}, "groups must have shape"),
         ({"groups": np.zeros(500)}, "at least 2 groups"),
         ({"time": np.zeros(500)}, "at least 2 values of time"),
-        ({"time": np.full(500, "soon")}, "time must hold numbers or dates"),
+        ({"time": np.full(500, "soon")}, "holds text such as 'soon', not numbers or dates"),
         ({"time": np.full(500, np.nan)}, "time must be finite"),
     ],
 )

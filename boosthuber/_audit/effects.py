@@ -15,7 +15,7 @@ from boosthuber._utilities.arrays import Array, blocks, shuffled
 from boosthuber.objectives import AutoRobust
 
 _DAY = 86_400
-# Seconds. A cycle is a feature once the table spans several, or one faulty year would teach another.
+# Seconds. A cycle is a feature once the table spans several, or a faulty year would teach the next.
 _CYCLES, _FEWEST_CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY), 3
 _FEWEST_ROWS = 30
 _CHUNK = 250_000

@@ -39,7 +39,7 @@ class Periods(NamedTuple):
         return self.segments.medians(values[self.order])
 
     def centres(self, moves: Array) -> Array:
-        """Return each period's median. Where under three rows settle it, the periods around help."""
+        """Return each period's median. With under three rows, the periods around it help."""
         medians, counts = self.medians(moves), self.sums(~np.isnan(moves))
         whole = Segments(np.array([0, len(medians)]))
         around = np.nan_to_num(whole.others(medians, _AROUND))

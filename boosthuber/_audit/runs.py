@@ -167,7 +167,7 @@ def _departures(series: _Series) -> list[Run]:
 
 
 def _between_jumps(series: _Series, edges: Array) -> Iterator[Run]:
-    """Yield the offsets that a series' wander hides, but whose two ends stand out from its steps."""
+    """Yield the offsets that a series' wander hides, but whose ends stand out from its steps."""
     for first, end in pairwise(edges.tolist()):
         (opening, closing), length = series.jumps[[first, end]], end - first
         if opening * closing > 0 or end >= series.limits(first)[1] or length < SHORTEST:

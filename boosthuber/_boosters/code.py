@@ -1,6 +1,7 @@
 """A booster's scikit-learn wrapper, written as the code that builds it."""
 
 import json
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 # They change how a model is trained or watched, but not what is learned.
@@ -20,6 +21,16 @@ class Call(NamedTuple):
         for each in self.arguments:
             lines += each.lines("", ",", inner) if isinstance(each, Call) else [f"{inner}{each},"]
         return [*lines, f"{indent}){end}"]
+
+    def packed(self, start: str) -> list[str]:
+        """Return it in the fewest lines. No text in it may hold a space."""
+        return wrap(
+            f"{start}{self}",
+            _WIDTH,
+            subsequent_indent="    ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
 
     def __str__(self) -> str:
         return f"{self.function}({', '.join(map(str, self.arguments))})"

@@ -23,7 +23,8 @@ def code_for(model: Model, data: Dataset) -> str:
             "boosthuber.TableRegressor", [call, *[f"drop={literal(unused)}"] * bool(unused)]
         )
         modules = sorted({"boosthuber", *modules})
-    return "\n".join([f"import {', '.join(modules)}", *call.lines("model = ")])
+    lines = call.packed("model = ") if data.example else call.lines("model = ")  # on one screen
+    return "\n".join([f"import {', '.join(modules)}", *lines])
 
 
 def _estimator(model: Estimator) -> Call:

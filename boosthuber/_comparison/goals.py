@@ -72,8 +72,9 @@ class Goal(NamedTuple):
                 figures["deviance"] = mean(misses**2)
                 figures["total"] = mean(predictions) / mean(test.y)
                 if self.tweedie:
-                    unit = _mean(test) ** (2 - TWEEDIE_POWER) / PERCENT
-                    figures["deviance"] = unit * self.validation(test).score(predictions)
+                    validation = self.validation(test)
+                    unit = _mean(validation.rows) ** (2 - TWEEDIE_POWER) / PERCENT
+                    figures["deviance"] = unit * validation.score(predictions)
         return {name: np.inf if np.isnan(x) else float(x) for name, x in figures.items()}
 
 

@@ -33,7 +33,7 @@ def comparison_text(
     lines = _summary((note for study in studies for note in study_notes(study)), cautions)
     for table in error_tables(studies):
         lines += [Text()] * bool(lines) + _drawn(table)
-    lines += [Text(legend(studies), "dim"), Text()]
+    lines += [Text(legend(studies), "dim")] + [Text()] * (not studies[0].data.example)
     return _rendered(lines + _lines(str(verdict).split("\n")), colour)
 
 
@@ -95,7 +95,8 @@ def _drawn(table: Table) -> list[Text]:
         lines.append(Text(gap.join(parts)))
     lines.append(line(header))
     for section in sections:
-        lines += [Text("─" * span(0, len(widths))), *map(line, section)]
+        rule = [Text("─" * span(0, len(widths)))] * (len(table.headings) < 2)  # those have rules
+        lines += [*rule, *map(line, section)]
     return lines
 
 
