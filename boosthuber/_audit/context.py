@@ -84,10 +84,19 @@ def fit_context(
     patterns = []
     if periods is not None:
         departed = _remaining(departed, own - panel.slow_levels(runs.without(departed, own)))
+        is_smooth = error_ratio(np.diff(scaled - common), np.diff(own)) < _SHORTER
+        departed = _in_the_labels(departed, scaled - common) if is_smooth else departed
         own = runs.without(departed, own)
         changes = runs.changes(own, series, panel.near_noise(own, least_run))
         events = events or Events.of(panel, scaled - effect, least)
         patterns = events.with_runs([*stuck, *departed, *changes])
+        if is_smooth:  # next to its neighbours, the features only add noise to a row
+            in_runs = runs.covered([*stuck, *departed], len(own))
+            in_context = (_nearest_levels(panel, own, least)[0] + effect)[in_runs]
+            own, effect = runs.without(departed, scaled - common), np.zeros(len(own))
+            effect[in_runs] = np.nan_to_num(
+                in_context - _nearest_levels(panel, own, least)[0][in_runs]
+            )
     del scaled, least_run, level
     level, doubt = _nearest_levels(panel, own, least)
     known, level = ~np.isnan(level), or_typical(level, own)
@@ -125,6 +134,21 @@ def _remaining(departed: list[runs.Run], residuals: Array) -> list[runs.Run]:
         return float(np.nanmedian(residuals[run.rows]) / typical)
 
     return [run for run in departed if share(run) > _REMAINING]
+
+
+def _in_the_labels(departed: list[runs.Run], labels: Array) -> list[runs.Run]:
+    """Return those at whose end a smooth series jumps itself. Any other jump is the features'."""
+
+    def share(run: runs.Run) -> float:
+        end = run.rows.stop
+        sides = labels[end - runs.SHORTEST : end], labels[end : end + runs.SHORTEST]
+        inside, after = (
+            np.median(side[~np.isnan(side)]) if np.isfinite(side).any() else np.nan
+            for side in sides
+        )
+        return float((inside - after) / run.size)
+
+    return [run for run in departed if not share(run) < _REMAINING / 2]
 
 
 def _common(panel: Panel, periods: Periods, values: Array, least: Array) -> Array:

@@ -61,6 +61,8 @@ class Segments(NamedTuple):
 
 def error_ratio(residuals: Array, others: Array) -> float:
     """Compare geometric means, on which wrong labels have little hold."""
+    if np.isnan(residuals + others).all():
+        return 1.0
     least = np.nanmedian(np.abs(others)) / 2 or np.nanmean(np.abs(others)) or 1.0
     return float(np.exp(np.nanmean(np.log((np.abs(residuals) + least) / (np.abs(others) + least)))))
 

@@ -148,8 +148,11 @@ def _departures(series: _Series) -> list[Run]:
         rate = max((own - _FAULTY_EDGES) / (high - low), (anywhere - _FAULTY_EDGES) / len(taken), 0)
         return bool(rate**2 * (high - low) * (run.rows.stop - run.rows.start) > 1)
 
+    def is_minority(run: Run) -> bool:
+        return bool(2 * (run.rows.stop - run.rows.start) < np.ptp(series.limits(run.rows.start)))
+
     def keep(run: Run | None) -> None:
-        if run and not taken[run.rows].any() and not is_habit(run):
+        if run and not taken[run.rows].any() and is_minority(run) and not is_habit(run):
             taken[run.rows] = True
             runs.append(run)
 
