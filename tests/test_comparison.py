@@ -73,8 +73,8 @@ def test_python_interface():
     for booster in ("lightgbm", "xgboost"):
         errors = table.loc["sentinel", booster]["mae"]
         assert errors["AutoRobust()"] < 1.1 * errors["prescient"] < errors["L2"] / 3
-        # The table's own wrong labels would add 2 to this if they were tested on.
-        assert table.loc["none", booster, "AutoRobust()"]["mae"] < 1
+        as_they_are = table.loc["none", booster]["mae"]
+        assert as_they_are["AutoRobust()"] < 0.9 * as_they_are["L2"]
     assert set(range(50)) <= set(result.suspects[:55])
     assert re.search(r"5\.[0-5]% of the labels look wrong", result.verdict)
     assert re.search(
