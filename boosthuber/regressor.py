@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from boosthuber._boosters.registry import library_of
+from boosthuber._columns.encoder import Refusals
 from boosthuber._columns.selection import Selection, as_table, values_of
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.inputs import features, is_dask
@@ -178,7 +179,9 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         columns = _columns_for(library.distributed)
         X, given = as_table(X), {"sample_weight": sample_weight, "groups": groups, "time": time}
         self._selection = Selection.of(X, given)
-        encoded = features(self, X, library.refused_in_names)
+        encoded = features(
+            self, X, Refusals(library.refused_in_names, library.refuses_float_categories)
+        )
         data = columns.read(encoded, y, *values_of(X, given).values())
         validation = None
         if X_val is not None:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from boosthuber._columns.encoder import REFUSED_IN_NAMES
+from boosthuber._columns.encoder import Refusals
 from boosthuber._columns.frames import read_role
 from boosthuber._columns.selection import Selection, as_table, values_of
 from boosthuber._estimation.inputs import features
@@ -45,7 +45,7 @@ class TableRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         params |= {role: v for role, v in values_of(X, given).items() if v is not None}
         if sample_weight is not None:
             params["sample_weight"] = read_role(params["sample_weight"], "sample_weight", "weight")
-        X, y = features(self, X, REFUSED_IN_NAMES), read_role(y, "y", "target")
+        X, y = features(self, X, Refusals()), read_role(y, "y", "target")
         self.estimator_ = clone(self.estimator).fit(X, y, **params)
         return self
 

@@ -94,10 +94,11 @@ def test_odd_columns_and_names_reach_no_booster(booster):
         "a: b, c": [[1], [2]] * 200,
         "clock": TYPED["day"].dt.time,
         "span": pd.to_timedelta(DAY, "h"),
-        "month": TYPED["day"].dt.to_period("M"),
+        "grade": pd.Categorical(SIZE.round(0) / 2),
     }
+    pandas_own = {"month": TYPED["day"].dt.to_period("M"), "band": pd.cut(SIZE, 3)}
     X = TYPED.assign(**odd)
-    for table in (X, polars(X.drop(columns="month")), arrow(X.drop(columns="month"))):
+    for table in (X.assign(**pandas_own), polars(X), arrow(X)):
         for model in (quick(booster), TableRegressor(wrapper(booster))):
             assert np.corrcoef(model.fit(table, Y).predict(table), Y)[0, 1] > 0.9
 

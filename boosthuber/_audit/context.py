@@ -40,6 +40,16 @@ class Context(NamedTuple):
     """A mask of the rows whose series has enough others for a level."""
 
 
+class _Parts(NamedTuple):
+    """Those of the labels on the scale, in the panel's order."""
+
+    effect: Array
+    common: Array
+    own: Array
+    """The level and the noise."""
+    departed: list[runs.Run]
+
+
 def fit_context(
     panel: Panel,
     labels: Array,
@@ -53,57 +63,75 @@ def fit_context(
     Codes are NaN among the `labels`. Only the `usable` ones say anything of a level.
     """
 
-    def effects_on(values: Array, half: int | None = 0) -> Array:
+    def effects_on(values: Array, half: int | None) -> Array:
         return effects(panel.in_table_order(values), half)[panel.order]
 
-    periods, peers, series = panel.periods, panel.peers, panel.series
     scaled, stuck, least = _scaled(panel, labels[panel.order], usable[panel.order], scale, step)
-    least_run = least if periods is None else np.fmax(least, runs.usual_steps(scaled, series))
-    events, common = None, np.zeros(len(scaled))
+    events, patterns = None, []
     if panel.has_peers:  # weekends and seasons move all series too, but the features foretell them
-        events = Events.of(panel, scaled - effects_on(scaled - panel.slow_levels(scaled)), least)
-    if peers is not None:  # they come first, since they say more than most features do
-        common = _common(panel, peers, scaled, least)
-
-    departed: list[runs.Run] = []
-    level = panel.whole_levels(scaled - common)
-    # Trees may learn a run that they train on, but then those of the other half have not seen it.
-    for half in [None, None] if periods is None else [0, 1, None]:
-        effect = effects_on(runs.without(departed, scaled) - level - common, half)
-        del level  # on millions of rows, each of these arrays counts
-        if peers is not None:
-            common = _common(panel, peers, runs.without(departed, scaled) - effect, least)
-        own = scaled - effect - common
-        if periods is not None and half is not None:  # each series takes an event in its own way
-            calm = own if events is None else np.where(events.brief[periods.numbers], np.nan, own)
-            departed = runs.departures(calm, series, panel.near_noise(own, least_run))
-            del calm
-        level = _steady_levels(panel, runs.without(departed, own))
-        own = own if half is None else np.empty(0)
-
-    patterns = []
-    if periods is not None:
-        departed = _remaining(departed, own - panel.slow_levels(runs.without(departed, own)))
-        is_smooth = error_ratio(np.diff(scaled - common), np.diff(own)) < _SHORTER
-        departed = _in_the_labels(departed, scaled - common) if is_smooth else departed
-        own = runs.without(departed, own)
-        changes = runs.changes(own, series, panel.near_noise(own, least_run))
-        events = events or Events.of(panel, scaled - effect, least)
-        patterns = events.with_runs([*stuck, *departed, *changes])
-        if is_smooth:  # next to its neighbours, the features only add noise to a row
-            in_runs = runs.covered([*stuck, *departed], len(own))
-            in_context = (_nearest_levels(panel, own, least)[0] + effect)[in_runs]
-            own, effect = runs.without(departed, scaled - common), np.zeros(len(own))
-            effect[in_runs] = np.nan_to_num(
-                in_context - _nearest_levels(panel, own, least)[0][in_runs]
-            )
-    del scaled, least_run, level
+        events = Events.of(panel, scaled - effects_on(scaled - panel.slow_levels(scaled), 0), least)
+    parts = _backfitted(panel, scaled, least, events, effects_on)
+    if panel.time is not None:
+        events = events or Events.of(panel, scaled - parts.effect, least)
+        parts, changes = _reviewed(panel, parts, stuck, _run_noise(panel, scaled, least))
+        patterns = events.with_runs([*stuck, *parts.departed, *changes])
+    effect, common, own, _ = parts
     level, doubt = _nearest_levels(panel, own, least)
     known, level = ~np.isnan(level), or_typical(level, own)
-    doubt[~known] = np.nanstd(series.medians(own))
+    doubt[~known] = np.nanstd(panel.series.medians(own))
     noise = np.fmax(_row_noise(panel, own - level, known, common, least), doubt)
     by_row = map(panel.in_table_order, (scale.unscaled(level + effect + common), noise, known))
     return Context(panel.key, scale, patterns, panel.order, *by_row)
+
+
+def _run_noise(panel: Panel, scaled: Array, least: Array) -> Array:
+    """Return the least noise against which a run is measured."""
+    return np.fmax(least, runs.usual_steps(scaled, panel.series))
+
+
+def _backfitted(
+    panel: Panel,
+    scaled: Array,
+    least: Array,
+    events: Events | None,
+    effects_on: Callable[[Array, int | None], Array],
+) -> _Parts:
+    peers, departed = panel.peers, list[runs.Run]()
+    # The other series come first, since they say more than most features do.
+    common = np.zeros(len(scaled)) if peers is None else _common(panel, peers, scaled, least)
+    targets = scaled - common - panel.whole_levels(scaled - common)
+    # Trees may learn a run that they train on, but then those of the other half have not seen it.
+    for half in [None, None] if panel.time is None else [0, 1, None]:
+        effect = effects_on(targets, half)
+        if peers is not None:
+            common = _common(panel, peers, runs.without(departed, scaled) - effect, least)
+        own = scaled - effect - common
+        if half is not None:
+            noise = panel.near_noise(own, _run_noise(panel, scaled, least))
+            departed = runs.departures(
+                own if events is None else events.left_out(own), panel.series, noise
+            )
+        targets = runs.without(departed, own)
+        targets = targets + effect - _steady_levels(panel, targets)
+    return _Parts(effect, common, own, departed)
+
+
+def _reviewed(
+    panel: Panel, parts: _Parts, stuck: list[runs.Run], least: Array
+) -> tuple[_Parts, list[runs.Run]]:
+    """Return the parts with the runs that hold up, NaN in `own`, and the changes of level."""
+    effect, common, own, departed = parts
+    departed = _remaining(departed, own - panel.slow_levels(runs.without(departed, own)))
+    is_smooth = error_ratio(np.diff(own + effect), np.diff(own)) < _SHORTER
+    departed = _in_the_labels(departed, own + effect) if is_smooth else departed
+    own = runs.without(departed, own)
+    changes = runs.changes(own, panel.series, panel.near_noise(own, least))
+    if is_smooth:  # the features then add only noise, but in a run, where neighbours are far
+        in_runs = runs.covered([*stuck, *departed], len(own))
+        by_features = _nearest_levels(panel, own, least)[0] + effect
+        own = own + effect
+        effect = np.nan_to_num(by_features - _nearest_levels(panel, own, least)[0]) * in_runs
+    return _Parts(effect, common, own, departed), changes
 
 
 def _scaled(

@@ -56,6 +56,10 @@ class Events(NamedTuple):
             shared += runs.changes(medians, whole, whole.at_rows(noise))
         return cls(panel, periods, brief, np.nan_to_num(periods.medians(moves)), shared)
 
+    def left_out(self, values: Array) -> Array:
+        """Return NaN for the rows of brief events, which each series takes in its own way."""
+        return np.where(self.brief[self.periods.numbers], np.nan, values)
+
     def with_runs(self, found: list[runs.Run]) -> list[Pattern]:
         """Return the events, and those of the series' runs that are no part of one."""
         panel, periods, sizes = self.panel, self.periods, self.sizes.copy()

@@ -57,6 +57,7 @@ class Library(ABC):
     """Whether its workers offer an objective sums across the cluster."""
     refused_in_names: ClassVar[str]
     """The characters that a column's name must not have."""
+    refuses_float_categories: ClassVar[bool]
     _REPLACEABLE: ClassVar[frozenset[str]]
     """Built-in objectives that, like ours, estimate where the labels lie."""
 

@@ -61,6 +61,7 @@ class LightGBM(Library):
     name = "lightgbm"
     traits = LIGHTGBM
     has_collective = False
+    refuses_float_categories = False
     refused_in_names = '"[]{}:,'
     # fmt: off
     _REPLACEABLE = frozenset({

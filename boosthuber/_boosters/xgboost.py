@@ -32,6 +32,7 @@ class XGBoost(Library):
     name = "xgboost"
     traits = xgboost_traits()
     has_collective = True
+    refuses_float_categories = True
     refused_in_names = "[]<"
     _REPLACEABLE = frozenset(
         {"reg:squarederror", "reg:linear", "reg:absoluteerror", "reg:pseudohubererror"}

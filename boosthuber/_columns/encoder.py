@@ -15,8 +15,20 @@ from boosthuber._columns.readings import Reading
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError
 
-REFUSED_IN_NAMES = '"[]{}:,<'  # by one booster or the other
 _PLAIN_TYPES = r"(?i)u?int(8|16|32|64)|float(32|64)|bool"
+
+
+class Refusals(NamedTuple):
+    """What a booster does not take; by default, what either does not."""
+
+    characters: str = '"[]{}:,<'
+    """In a column's name."""
+    other_scalars: bool = True
+    """Categories that are floats or booleans. None takes intervals or dates."""
+
+    def any_of(self, categories: Sequence[Any]) -> bool:
+        taken: list[set[type]] = [{str}, {int}] if self.other_scalars else [{str, int, float, bool}]
+        return not any(set(map(type, categories)) <= kinds for kinds in taken)
 
 
 class Encoding(NamedTuple):
@@ -29,6 +41,9 @@ class Encoding(NamedTuple):
     ordered: bool = False
     strict: bool = True
     """Whether `fit` could read each cell that has a digit. Any other is then in a new notation."""
+
+    as_text: bool = False
+    """Whether the booster gets the categories' text in their place."""
 
     def values(self, cells: FrameCells, name: str) -> Array:
         values, kind = cells.values(self.reading), self.reading.kind
@@ -46,9 +61,9 @@ class Encoder(NamedTuple):
     """The characters that the booster refuses in a column's name."""
 
     @classmethod
-    def fit(cls, X: Any, refused: str = "") -> "Encoder":
+    def fit(cls, X: Any, refusals: Refusals) -> "Encoder":
         if is_plain(X):
-            return cls([], refused)
+            return cls([], refusals.characters)
         table = Table(X)
         columns = {name: table.cells(k) for k, name in enumerate(table.names)}
         interpreter, encodings = Interpreter(columns), []
@@ -56,7 +71,11 @@ class Encoder(NamedTuple):
             if cells.stored == "number":
                 continue
             encoding = Encoding(k, interpreter.reading(name), ordered=cells.ordered)
-            if (kind := encoding.reading.kind) != "text":
+            if (kind := encoding.reading.kind) == "text":
+                encoding = encoding._replace(
+                    as_text=refusals.any_of(encoding.reading.categories or ())
+                )
+            else:
                 values = cells.values(encoding.reading)
                 present = values[~np.isnan(values)]
                 origin = origin_of(present, kind) if kind == "date" and len(present) else 0.0
@@ -64,7 +83,7 @@ class Encoder(NamedTuple):
             encodings.append(encoding)
         for sentence in interpreter.warnings:
             warnings.warn(sentence, UserWarning, stacklevel=4)
-        return cls(encodings, refused)
+        return cls(encodings, refusals.characters)
 
     @property
     def categorical(self) -> list[int]:
@@ -89,9 +108,11 @@ class Encoder(NamedTuple):
 
         LightGBM aborts on Arrow's text, dates and decimals, and neither booster takes pandas' text.
         """
+        if not hasattr(X, "columns") and is_plain(X):
+            return X
         labels = column_labels(X)
         names = _without(self.refused, labels)
-        if is_plain(X) and names == labels and not (self.encodings and hasattr(X, "columns")):
+        if is_plain(X) and names == labels and not self.encodings:
             return X
         table, known = Table(X), {each.position: each for each in self.encodings}
         columns = [_encoded(table, k, known.get(k)) for k in range(len(table.names))]
@@ -115,7 +136,9 @@ def _encoded(table: Table, position: int, encoding: Encoding | None) -> Any:
     import pandas
 
     codes = np.nan_to_num(values, nan=-1).astype(np.int32)
-    return pandas.Categorical.from_codes(codes, encoding.reading.categories, encoding.ordered)
+    categories = encoding.reading.categories or []
+    categories = distinct_names(map(str, categories)) if encoding.as_text else categories
+    return pandas.Categorical.from_codes(codes, categories, encoding.ordered)
 
 
 def is_plain(X: Any) -> bool:

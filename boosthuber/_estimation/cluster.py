@@ -13,7 +13,7 @@ import pandas as pd
 from dask.dataframe.utils import make_meta
 from scipy import sparse
 
-from boosthuber._columns.encoder import Encoder, is_plain
+from boosthuber._columns.encoder import Encoder, Refusals, is_plain
 from boosthuber._estimation.data import Data, InMemory, read_groups, read_numbers, read_time
 from boosthuber._estimation.identity import unit_keys
 from boosthuber._utilities.arrays import FINITE, Array, check_weights, refuse
@@ -38,16 +38,16 @@ def without_rows(X: Any) -> Any:
     return np.empty((0, X.shape[1])) if isinstance(X, da.Array) else pd.DataFrame(columns=X.columns)
 
 
-def fit_encoder(X: Any, refused: str) -> Encoder:
+def fit_encoder(X: Any, refusals: Refusals) -> Encoder:
     """Read the columns on a sample of each partition, and their categories from all rows."""
     if isinstance(X, da.Array) or is_plain(make_meta(X)):
-        return Encoder([], refused)
+        return Encoder([], refusals.characters)
     size = _READING_SAMPLE // X.npartitions + 1
     draw = dask.delayed(lambda part: part.sample(min(size, len(part)), random_state=0))
     pieces = dask.compute(*map(draw, parts(X)))
     # Partitions whose categories differ would be joined as plain text.
     declared = {name: "category" for name, kind in X.dtypes.items() if hasattr(kind, "ordered")}
-    encoder = Encoder.fit(pd.concat(pieces).astype(declared), refused)
+    encoder = Encoder.fit(pd.concat(pieces).astype(declared), refusals)
     distinct = dask.delayed(lambda part, k: part.iloc[:, k].dropna().drop_duplicates().tolist())
     (cells,) = dask.compute({k: [distinct(p, k) for p in parts(X)] for k in encoder.categorical})
     return encoder.with_cells({k: chain.from_iterable(lists) for k, lists in cells.items()})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from boosthuber._columns.encoder import Encoder
+from boosthuber._columns.encoder import Encoder, Refusals
 from boosthuber._columns.selection import as_table
 
 
@@ -14,13 +14,13 @@ def is_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__")
 
 
-def features(estimator: Any, X: Any, refused: str | None = None) -> Any:
+def features(estimator: Any, X: Any, refusals: Refusals | None = None) -> Any:
     """Return `X` as the booster takes it.
 
-    In `fit`, pass the characters that the booster refuses in names. The estimator then notes the
+    In `fit`, pass what the booster does not take. The estimator then notes the
     columns, and gets its `_encoder`.
     """
-    X, reset = estimator._selection.features(as_table(X)), refused is not None
+    X, reset = estimator._selection.features(as_table(X)), refusals is not None
     fit, transform = Encoder.fit, Encoder.transform
     if is_dask(X):
         from boosthuber._estimation.cluster import encoded, fit_encoder, without_rows
@@ -34,8 +34,8 @@ def features(estimator: Any, X: Any, refused: str | None = None) -> Any:
     else:
         kinds = {"accept_sparse": ["csr", "csc"], "dtype": [np.float64, np.float32]}
         X = validate_data(estimator, X, reset=reset, ensure_all_finite=False, **kinds)
-    if refused is not None:
-        estimator._encoder = fit(X, refused)
+    if refusals is not None:
+        estimator._encoder = fit(X, refusals)
     encoded = transform(estimator._encoder, X)
     # A fit reads its rows dozens of times, and Dask would parse their text anew for each.
     return encoded.persist() if reset and is_dask(X) and encoded is not X else encoded

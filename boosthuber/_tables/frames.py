@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from boosthuber._columns.encoder import REFUSED_IN_NAMES, is_plain
+from boosthuber._columns.encoder import Refusals, is_plain
 from boosthuber._columns.frames import FrameCells, Table, one_per_row
 from boosthuber._columns.interpreting import Interpreter
 from boosthuber._columns.names import distinct_names, feature_columns, named_roles
@@ -52,7 +52,7 @@ def from_arrays(
     text_at = partial(_texts, shown)
     data = assemble("data", Interpreter(columns), layout, unwanted, fewest_rows, [], text_at)
     return replace(
-        data, is_plain=is_plain(X) and set(REFUSED_IN_NAMES).isdisjoint("".join(table.names))
+        data, is_plain=is_plain(X) and set(Refusals().characters).isdisjoint("".join(table.names))
     )
 
 
