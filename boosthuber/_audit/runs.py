@@ -85,7 +85,9 @@ class _Series(NamedTuple):
         jumps[near_an_end.clip(0, len(z) - 1)] = 0
         usual = present.deviations(z - np.roll(z, 2)) * 0.5**0.5
         usual = present.at_rows(np.maximum(usual, max(np.median(usual), _LEAST_JUMP)))
-        tail = float(np.quantile(np.abs(jumps) / usual, 0.99).clip(*_USUAL_TAILS))
+        # In a small table, the rows around the faults' own edges would be that tail.
+        share = np.clip(1 - (SHORTEST - 1) * _FAULTY_EDGES / len(z), 0.5, 0.99)
+        tail = float(np.quantile(np.abs(jumps) / usual, share).clip(*_USUAL_TAILS))
         return cls(places, present, z, smooth, noise[places], jumps, usual, _EVIDENCE * tail)
 
     def edges(self) -> Array:
