@@ -60,10 +60,13 @@ TUNING = {
     "New York temperature": lambda: _weather("temp"),
     "Texas house prices": lambda: _texas("median"),
     "US employment": _employment,
-}
-HELD_OUT = {
     "New York pressure": lambda: _weather("pressure"),
     "Texas listings": lambda: _texas("listings"),
     "life expectancy": _of("dslabs", "gapminder", "life_expectancy", "year", "country"),
     "cigarette sales": _of("plm", "Cigar", "sales", "year", "state", "price", "ndi"),
+}
+HELD_OUT = {
+    "New York humidity": lambda: _weather("humid"),
+    "Texas house sales": lambda: _texas("sales"),
+    "income per head": _of("Ecdat", "SumHes", "gdp", "year", "country"),
 }

@@ -12,7 +12,7 @@ import numpy as np
 from boosthuber._audit import runs
 from boosthuber._audit.keys import FEWEST_IN_A_CATEGORY, LOOKED_AT, Key
 from boosthuber._audit.medians import error_ratio
-from boosthuber._audit.panel import NEAR, PRIOR_ROWS, SLOW, SPIKE, WIDE, Panel, or_typical
+from boosthuber._audit.panel import NEAR, NEAREST, PRIOR_ROWS, SLOW, SPIKE, WIDE, Panel, or_typical
 from boosthuber._audit.patterns import Events, Pattern
 from boosthuber._audit.periods import Periods
 from boosthuber._labels.noise import Scale
@@ -20,7 +20,7 @@ from boosthuber._utilities.arrays import Array, shuffled
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
 _POLISHES = 2  # rounds of levels and common moves
-_REACHES = (SLOW, NEAR, 2)
+_REACHES = (SLOW, NEAR, NEAREST)
 _SHORTER = 0.97  # times the error, for a shorter reach to be worth the faults that it follows
 _MUST_MOVE = 0.8  # times the error of constant levels
 _REMAINING = 0.6  # of a run's size

@@ -12,6 +12,7 @@ from boosthuber._utilities.quantiles import NORMAL_MAD
 WIDE = 100  # is as good as that of more
 SLOW = 25  # does not follow an event
 NEAR = 7  # does not follow a spike
+NEAREST = 2
 SPIKE = 5  # standard deviations
 PRIOR_ROWS = 20  # for what a series shows itself to count as much as what the table does
 
@@ -72,7 +73,8 @@ class Panel:
         return np.maximum(series.at_rows(pooled), least)
 
     def near_noise(self, values: Array, least: Array) -> Array:
-        return self.noise(values - self.levels(values, NEAR), least)
+        """Return that around the nearest rows, which a run in a short series does not inflate."""
+        return self.noise(values - self.levels(values, NEAREST), least)
 
 
 def or_typical(levels: Array, values: Array) -> Array:
