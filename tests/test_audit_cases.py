@@ -158,6 +158,16 @@ def test_slips_in_a_panel_are_repaired_and_a_code_is_wrong_in_an_event():
     assert np.mean(found.suggested[wrong] == true[wrong]) > 0.9
 
 
+def test_a_day_whose_rows_are_mixed_up_is_named_and_stays_wrong():
+    X, y, _, day = shops(30)
+    y[day == 90] = np.roll(y[day == 90], 1)
+    found = audit(X, y, time="day")
+    assert found.wrong[day == 90].mean() > 0.6
+    assert not found.wrong[day != 90].any()
+    assert saying(found, "Most of the 30 rows with day 90 lie far off, to both sides")
+    assert not saying(found, "times too")
+
+
 @pytest.mark.parametrize("kind", ["two columns", "numbers", "groups", "unaligned", "shuffled"])
 def test_ways_to_name_a_series(kind):
     X, y, shop, day = shops()

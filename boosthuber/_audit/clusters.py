@@ -28,6 +28,8 @@ class Cluster(NamedTuple):
     column: int
     rows: Array
     """All that share the column's value, or a range of its dates."""
+    scatters: bool = False
+    """Whether they lie far off to both sides."""
 
 
 def far_from_all(labels: Array) -> Array:

@@ -21,6 +21,7 @@ from boosthuber._utilities.messages import InputError
 
 FEWEST_ROWS = 30  # with fewer, too little is known of the noise to accuse any label
 _ROWS_PER_LEAF_ROW, _LEAF_ROWS = 100, (5, 20)  # a small table's rare kinds need small leaves
+_STRAYS = 0.2  # share of a cluster's far labels that may lie on the other side
 _LEAST_ZERO_CHANCE = 2  # times the zeros' share: from there on, the features predict them
 
 # (items, their number, a description) -> the same items
@@ -93,14 +94,14 @@ def _examined(judging: Judging) -> Examination:
         wrong, scale = (by_others.codes > 0) & (by_others.codes != CODE), Scale.like_a_log(data.y)
         residuals = scale.scaled(data.y) - scale.scaled(by_others.expected)
         off = clusters.in_groups(data.groups, wrong, residuals)
-        for _, rows in off:
+        for _, rows, _ in off:
             for ours, theirs in zip(verdicts, by_others, strict=True):
                 ours[rows] = theirs[rows]
             verdicts.flag(rows[verdicts.codes[rows] > 0], GROUP)
         told.add_clusters(off)
     levelled = () if context is None else context.key.columns
-    real = _real_clusters(data, verdicts, detector, told.rows)
-    told.add_clusters([cluster for cluster in real if cluster.column not in levelled])
+    found_clusters = _feature_clusters(data, verdicts, detector, told.rows)
+    told.add_clusters([cluster for cluster in found_clusters if cluster.column not in levelled])
     suggested = verdicts.repairs(data.y)
     return Examination(*verdicts, suggested, told.sentences(zeros))
 
@@ -121,21 +122,31 @@ def _follow_patterns(data: Dataset, verdicts: RowVerdicts, context: Context) -> 
         )
 
 
-def _real_clusters(
+def _feature_clusters(
     data: Dataset, verdicts: RowVerdicts, detector: Detector, told: Array
 ) -> list[clusters.Cluster]:
-    """Return the categories and periods that lie far off together, whose labels count as real."""
+    """Return the categories and periods whose labels lie far off. To one side, they are real."""
     found = clusters.of_categories(data, detector.categories)
-    far = clusters.far_from_all(data.y)
+    beyond_all = clusters.far_from_all(data.y)
+    far = beyond_all.copy()
     if data.groups is None and not detector.cross_fit.by_row:  # or the detector has looked
         far |= verdicts.codes > 0
     far &= ~told & (verdicts.codes != CODE)
-    for _, rows in found:
+    for _, rows, _ in found:
         far[rows] = False
     for cluster in clusters.in_columns(data, far, by_date=data.time is None):
-        verdicts.clear(cluster.rows[far[cluster.rows]])
-        if data.features[cluster.column].kind == "date":  # trees misplace the ends of its period
-            centre, usual = np.median(data.y[cluster.rows]), np.median(data.y)
+        rows = cluster.rows[far[cluster.rows]]
+        above = data.y[rows] > np.where(
+            beyond_all[rows], np.median(data.y), verdicts.expected[rows]
+        )
+        if min(above.mean(), 1 - above.mean()) > _STRAYS:  # as when a day's rows are mixed up
+            verdicts.unexplain(rows, data.y)
+            found.append(cluster._replace(scatters=True))
+            continue
+        verdicts.clear(rows)
+        if data.time is None and data.features[cluster.column].kind == "date":
+            # Trees misplace the ends of its period.
+            centre, usual = np.median(data.y[rows]), np.median(data.y)
             drawn = np.abs(verdicts.expected - centre) < np.abs(verdicts.expected - usual)
             verdicts.clear(np.flatnonzero(drawn & ~far & (verdicts.codes != CODE)))
         found.append(cluster)

@@ -124,7 +124,9 @@ class Findings:
         data, verdicts = self._data, self._verdicts
         for cluster in clusters:
             self.rows[cluster.rows] = True
-        for column, rows in sorted(clusters, key=lambda each: -len(each.rows))[:_MOST_CLUSTERS]:
+        for column, rows, scatters in sorted(clusters, key=lambda each: -len(each.rows))[
+            :_MOST_CLUSTERS
+        ]:
             first, last = self._names([column], rows[[0, -1]])
             if column != GROUPS and data.X[rows[0], column] < data.X[rows[-1], column]:
                 name = data.features[column].name
@@ -139,7 +141,9 @@ class Findings:
             start = (
                 f"All {len(rows):,} rows with {first} lie {_beside(centre, usual)} than {others}"
             )
-            if column == GROUPS:
+            if scatters:
+                start = f"Most of the {len(rows):,} rows with {first} lie far off, to both sides"
+            if column == GROUPS or scatters:
                 self._faults.append(f"{start}. They get no repair.")
             else:
                 self._remarks.append(f"{start}. They count as real, and get no repair.")
