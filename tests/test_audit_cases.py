@@ -168,6 +168,15 @@ def test_a_day_whose_rows_are_mixed_up_is_named_and_stays_wrong():
     assert not saying(found, "times too")
 
 
+def test_sales_of_one_kind_are_no_series():
+    rng = np.random.default_rng(0)
+    agent, day = rng.integers(12, size=5000), rng.integers(200, size=5000)
+    y = np.exp(4 + agent / 6 + rng.normal(0, 0.1, 5000)).round()
+    y[(agent == 3) & (abs(day - 100) < 6)] = 70  # a conference's rate
+    X = pd.DataFrame({"agent": np.char.add("a", agent.astype(str)), "day": day})
+    assert audit(X, y, time="day").findings == NOTHING
+
+
 @pytest.mark.parametrize("kind", ["two columns", "numbers", "groups", "unaligned", "shuffled"])
 def test_ways_to_name_a_series(kind):
     X, y, shop, day = shops()

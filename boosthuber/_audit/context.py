@@ -23,6 +23,7 @@ _POLISHES = 2  # rounds of levels and common moves
 _REACHES = (SLOW, NEAR, NEAREST)
 _SHORTER = 0.97  # times the error, for a shorter reach to be worth the faults that it follows
 _MUST_MOVE = 0.8  # times the error of constant levels
+_AS_SMOOTH = 1.5  # times the residuals' roughness, up to which labels would show a jump too
 _REMAINING = 0.6  # of a run's size
 _CLIPPED = 3  # standard deviations, beyond which one period says no more of a series' share
 
@@ -106,7 +107,8 @@ def _backfitted(
         if peers is not None:
             common = _common(panel, peers, runs.without(departed, scaled) - effect, least)
         own = scaled - effect - common
-        if half is not None:
+        # Sales of one kind may well lie off for a while. All sales together are still one series.
+        if half is not None and (panel.has_readings or not panel.has_peers):
             noise = panel.near_noise(own, _run_noise(panel, scaled, least))
             departed = runs.departures(
                 own if events is None else events.left_out(own), panel.series, noise
@@ -123,9 +125,12 @@ def _reviewed(
     effect, common, own, departed = parts
     departed = _remaining(departed, own - panel.slow_levels(runs.without(departed, own)))
     is_smooth = error_ratio(np.diff(own + effect), np.diff(own)) < _SHORTER
-    departed = _in_the_labels(departed, own + effect) if is_smooth else departed
+    for labels in (own + effect, own + effect + common):
+        if departed and error_ratio(np.diff(labels, 2), np.diff(own, 2)) < _AS_SMOOTH:
+            departed = _in_the_labels(departed, labels)
     own = runs.without(departed, own)
-    changes = runs.changes(own, panel.series, panel.near_noise(own, least))
+    noise = panel.near_noise(own, least)
+    changes = runs.changes(own, panel.series, noise) if panel.has_readings else []
     if is_smooth:  # the features then add only noise, but in a run, where neighbours are far
         in_runs = runs.covered([*stuck, *departed], len(own))
         by_features = _nearest_levels(panel, own, least)[0] + effect
@@ -139,7 +144,7 @@ def _scaled(
 ) -> tuple[Array, list[runs.Run], Array]:
     """Return the labels that say something of a level, the stuck runs, and the least noise."""
     series = panel.series
-    stuck = [] if panel.time is None else runs.stuck(labels, series)
+    stuck = runs.stuck(labels, series) if panel.has_readings else []
     if 2 * runs.covered(stuck, len(labels))[usable].mean() > 1:  # the majority is right
         stuck = []
     scaled = runs.without(stuck, np.where(usable, scale.scaled(labels), np.nan))
@@ -165,7 +170,7 @@ def _remaining(departed: list[runs.Run], residuals: Array) -> list[runs.Run]:
 
 
 def _in_the_labels(departed: list[runs.Run], labels: Array) -> list[runs.Run]:
-    """Return those at whose end a smooth series jumps itself. Any other jump is the features'."""
+    """Return those at whose end a smooth series jumps itself. Any other jump is the model's."""
 
     def share(run: runs.Run) -> float:
         end = run.rows.stop

@@ -1,5 +1,7 @@
 """A table's rows by series or category, with the level and the noise of each."""
 
+from functools import cached_property
+
 import numpy as np
 
 from boosthuber._audit.keys import FEWEST_IN_A_CATEGORY, Key
@@ -14,6 +16,7 @@ SLOW = 25  # does not follow an event
 NEAR = 7  # does not follow a spike
 NEAREST = 2
 SPIKE = 5  # standard deviations
+_REGULAR = 0.9  # share of the series' times that have the usual number of rows
 PRIOR_ROWS = 20  # for what a series shows itself to count as much as what the table does
 
 
@@ -36,6 +39,14 @@ class Panel:
         if self.has_peers and (periods := self.periods) is not None:
             enough = np.median(periods.segments.sizes[periods.numbers]) >= FEWEST_SERIES
             self.peers = periods if enough else None
+
+    @cached_property
+    def has_readings(self) -> bool:
+        """Whether each series has as many rows at one time as at another. Sales have not."""
+        if self.time is None:
+            return False
+        cells = np.union1d(Segments.of(self.time).bounds, self.series.bounds)
+        return bool(np.bincount(np.diff(cells)).max() >= _REGULAR * (len(cells) - 1))
 
     def in_table_order(self, values: Array) -> Array:
         placed = np.empty_like(values)

@@ -83,7 +83,8 @@ class Events(NamedTuple):
         patterns = [self._of_all(run) for run in (*self.shared, *_stretches(brief, sizes))]
         during = ((brief if panel.has_peers else together) | lasting)[periods.numbers]
         for kind, rows, size in found:
-            if kind == "stuck" or during[rows].mean() <= 0.5:
+            lasts = kind == "change" or np.ptp(periods.numbers[rows]) + 1 >= runs.SHORTEST
+            if lasts and (kind == "stuck" or during[rows].mean() <= 0.5):
                 patterns.append(Pattern(kind, panel.order[rows], size))
         return patterns
 
