@@ -173,13 +173,11 @@ def _in_the_labels(departed: list[runs.Run], labels: Array) -> list[runs.Run]:
     """Return those at whose end a smooth series jumps itself. Any other jump is the model's."""
 
     def share(run: runs.Run) -> float:
-        end = run.rows.stop
-        sides = labels[end - runs.SHORTEST : end], labels[end : end + runs.SHORTEST]
-        inside, after = (
-            np.median(side[~np.isnan(side)]) if np.isfinite(side).any() else np.nan
-            for side in sides
-        )
-        return float((inside - after) / run.size)
+        """The largest step back near its end, beyond the series' own trend there."""
+        end, reach = run.rows.stop, runs.SHORTEST
+        steps = -np.diff(labels[max(end - reach, 0) : end + reach]) / run.size
+        steps = steps[~np.isnan(steps)]
+        return float(steps.max() - np.median(steps)) if len(steps) >= reach else np.nan
 
     return [run for run in departed if not share(run) < _REMAINING / 2]
 

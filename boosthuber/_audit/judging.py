@@ -102,7 +102,7 @@ class Judging:
         return judge(rows, InMemory(), sample, pilot, fit, SAMPLE_SIZE, self.seed)
 
     def _helps(self, context: Context) -> bool:
-        if self.data.time is None or any(each.lasts for each in context.patterns):
+        if self.data.time is None or any(each.has_edges for each in context.patterns):
             return True  # the category was chosen for that, or trees would misplace the ends
         fit, scaled = self._plain.fit, context.scale.scaled
         places = self._places[fit.used]

@@ -23,8 +23,8 @@ class Pattern(NamedTuple):
     size: float
     """On the noise's scale."""
     of_all: bool = False
-    lasts: bool = True
-    """False for an event of a few periods."""
+    has_edges: bool = True
+    """Whether trees on the time would learn it in part, and so misjudge the rows beside it."""
 
 
 class Events(NamedTuple):
@@ -91,11 +91,10 @@ class Events(NamedTuple):
     def _of_all(self, run: runs.Run) -> Pattern:
         first, end = self.periods.segments.bounds[[run.rows.start, run.rows.stop]]
         rows = self.panel.order[self.periods.order[first:end]]
-        if run.kind == "change":
-            return Pattern("change", rows, run.size, of_all=True)
-        return Pattern(
-            "event", rows, run.size, True, run.rows.stop - run.rows.start >= runs.SHORTEST
-        )
+        is_change = run.kind == "change"
+        lasts = is_change or run.rows.stop - run.rows.start >= runs.SHORTEST
+        has_edges = lasts and (self.panel.has_readings or not self.panel.has_peers)
+        return Pattern("change" if is_change else "event", rows, run.size, True, has_edges)
 
 
 def _stretches(marked: Array, sizes: Array) -> Iterator[runs.Run]:
