@@ -47,11 +47,11 @@ class Parts(NamedTuple):
     categorical: list[bool]
 
     @classmethod
-    def of(cls, data: Dataset, split: Split, trusted: Array) -> "Parts":
+    def of(cls, data: Dataset, split: Split, trusted: Array, good: Array) -> "Parts":
         places = np.concatenate([split.training, split.validation])
         known, test = take(rows_of(data), places), take(rows_of(data), split.test)
-        good = known.y[trusted[places]]
-        return cls(known, len(split.training), test, trusted[split.test], good, data.categorical)
+        labels = known.y[good[places]]
+        return cls(known, len(split.training), test, trusted[split.test], labels, data.categorical)
 
 
 def take(rows: Data, places: Array) -> Data:

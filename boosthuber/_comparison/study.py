@@ -25,7 +25,8 @@ def run_study(data: Dataset, options: Options, progress: Progress | None) -> Stu
     found = None if data.example else audit(data)
     # Any other flagged label may be the audit's mistake, which must not decide the comparison.
     trusted = np.ones(len(data.y), bool) if found is None else ~set_aside(found.codes)
-    parts = [Parts.of(data, split, trusted) for split in splits]
+    unflagged = trusted if found is None else found.codes == 0
+    parts = [Parts.of(data, split, trusted, unflagged) for split in splits]
     if not all(part.trusted.any() for part in parts):
         raise InputError("every label of the test rows looks wrong; boosthuber audit shows why")
     learnable = all(data.y[split.training].max() > 0 for split in splits)
