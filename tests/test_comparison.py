@@ -233,10 +233,10 @@ def test_errors_are_relative_to_the_best_and_shown_on_all_labels_too():
 
 def test_the_code_of_every_contender_takes_the_users_frame(booster):
     rng = np.random.default_rng(0)
-    shop, day = rng.integers(12, size=400), rng.integers(300, size=400)
-    y = 100 + 30 * (shop % 2) + day / 10 + rng.normal(size=400)
+    shop, day = rng.integers(12, size=900), rng.integers(300, size=900)
+    y = 100 + 30 * (shop % 2) + day / 10 + rng.normal(size=900)
     X = pd.DataFrame({"shop [new]": np.char.add("s", shop.astype(str)), 'the "leak"': y, "w": 2})
-    X["day"], X["who"] = pd.Timestamp("2024") + pd.to_timedelta(day, "D"), np.arange(400) // 4
+    X["day"], X["who"] = pd.Timestamp("2024") + pd.to_timedelta(day, "D"), np.arange(900) // 4
     data = from_arrays(X, y, ['the "leak"'], group="who", weight="w")
     study = run_study(data, Options([booster], ["auto"], [], repeats=1, jobs=1), None)
     ((training, _, test),) = study.splits
