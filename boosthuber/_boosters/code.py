@@ -24,13 +24,9 @@ class Call(NamedTuple):
 
     def packed(self, start: str) -> list[str]:
         """Return it in the fewest lines. No text in it may hold a space."""
-        return wrap(
-            f"{start}{self}",
-            _WIDTH,
-            subsequent_indent="    ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        arguments = f"{', '.join(map(str, self.arguments))})"
+        lines = wrap(arguments, _WIDTH - 4, break_long_words=False, break_on_hyphens=False)
+        return [f"{start}{self.function}(", *(f"    {line}" for line in lines)]
 
     def __str__(self) -> str:
         return f"{self.function}({', '.join(map(str, self.arguments))})"
