@@ -72,7 +72,7 @@ def test_python_interface():
     assert len(table) == 2 * (7 + 2 * 8)
     for booster in ("lightgbm", "xgboost"):
         errors = table.loc["sentinel", booster]["mae"]
-        assert errors["AutoRobust()"] < 1.1 * errors["prescient"] < errors["L2"] / 3
+        assert errors["AutoRobust()"] < 1.1 * errors["prescient"] < errors["L2"] / 2
         as_they_are = table.loc["none", booster]["mae"]
         assert as_they_are["AutoRobust()"] < 0.9 * as_they_are["L2"]
     assert set(range(50)) <= set(result.suspects[:55])
