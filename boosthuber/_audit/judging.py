@@ -51,6 +51,11 @@ class Judging:
         data = self.data
         return Data(data.X, data.y, data.weights, data.groups, data.time)
 
+    @property
+    def _labels(self) -> Array:
+        """A copy that the formulas can take."""
+        return self.data.y.clip(-LARGEST_LABEL, LARGEST_LABEL)
+
     def _sampled(self, counted: Array) -> Array:
         """Return the places of a sample of the rows in this mask."""
         numbered = Data(np.arange(len(counted))[:, None], self.data.y, counted)
@@ -97,7 +102,11 @@ class Judging:
 
     def assessment(self, context: Context | None = None) -> Assessment:
         """Judge each label in its context, or by trees alone where that adds nothing."""
-        fitted = self._plain if context is None or not self._helps(context) else self._in(context)
+        fitted = (
+            self._plain
+            if context is None or not self._helps(context)
+            else self._in_context(context)
+        )
         rows, sample, pilot, fit = fitted
         return judge(rows, InMemory(), sample, pilot, fit, SAMPLE_SIZE, self.seed)
 
@@ -106,22 +115,17 @@ class Judging:
             return True  # the category was chosen for that, or trees would misplace the ends
         fit, scaled = self._plain.fit, context.scale.scaled
         places = self._places[fit.used]
-        labels = scaled(self.data.y[places].clip(-LARGEST_LABEL, LARGEST_LABEL))
+        labels = scaled(self._labels[places])
         ours, theirs = context.expected[places], fit.expected.predictions[fit.used]
         return error_ratio(labels - scaled(ours), labels - scaled(theirs)) < _HELPS
 
-    def _in(self, context: Context) -> _Fitted:
-        expected, noise, scaled = (
-            context.expected.copy(),
-            context.noise.copy(),
-            context.scale.scaled,
-        )
+    def _in_context(self, context: Context) -> _Fitted:
+        expected, noise = context.expected.copy(), context.noise.copy()
+        scaled = context.scale.scaled
         # Categories too small for a level are left to the trees, if enough show how those do.
         if len(rows := np.flatnonzero(~context.known & self._usable)) >= _FEWEST_USABLE:
             expected[rows] = self._by_trees(rows)
-            misses = scaled(self.data.y[rows].clip(-LARGEST_LABEL, LARGEST_LABEL)) - scaled(
-                expected[rows]
-            )
+            misses = scaled(self._labels[rows]) - scaled(expected[rows])
             noise[rows] = max(np.median(np.abs(misses)) / NORMAL_MAD, noise.min())
         counted = self.rows.counts > 0
         for pattern in context.patterns:  # runs and events say nothing of the usual noise
@@ -150,20 +154,16 @@ class Judging:
         hidden = [k for k in key.columns if k != GROUPS and sampled < _ROWS_FOR_INTERACTIONS]
         may_add, trainer = not self.library.names_columns, self._pilot.trainer
         effects = Effects.of(data, trainer, hidden, may_add, SAMPLE_SIZE, self.seed)
-        panel, labels = (
-            Panel(key, time, aligned, self.seed),
-            data.y.clip(-LARGEST_LABEL, LARGEST_LABEL),
-        )
+        panel, labels = Panel(key, time, aligned, self.seed), self._labels
         labels[among(labels, self._screened.values.codes)] = np.nan
         scale, step = self._scale(panel, labels), self._screened.values.step
         return fit_context(panel, labels, self._usable, scale, step, effects.predict)
 
     def _category(self) -> Key | None:
         data, detector = self.data, self._plain.fit.detector
-        labels, amounts = data.y.clip(-LARGEST_LABEL, LARGEST_LABEL), data.y[self._places]
-        scaled = (
-            Scale.like_a_log(amounts) if low_amount(amounts) else detector.levels.scale
-        ).scaled
+        labels, amounts = self._labels, data.y[self._places]
+        scale = Scale.like_a_log(amounts) if low_amount(amounts) else detector.levels.scale
+        scaled = scale.scaled
 
         def by_trees(rows: Array) -> Array:
             return scaled(self._by_trees(rows))
