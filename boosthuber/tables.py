@@ -46,7 +46,10 @@ class TableRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         if sample_weight is not None:
             params["sample_weight"] = read_role(params["sample_weight"], "sample_weight", "weight")
         X, y = features(self, X, Refusals()), read_role(y, "y", "target")
-        self.estimator_ = clone(self.estimator).fit(X, y, **params)
+        estimator = clone(self.estimator)
+        # Older releases of XGBoost take categories only when told to.
+        switches = [name for name in estimator.get_params() if name.endswith("enable_categorical")]
+        self.estimator_ = estimator.set_params(**dict.fromkeys(switches, True)).fit(X, y, **params)
         return self
 
     def predict(self, X: Any) -> Any:
