@@ -89,6 +89,14 @@ def test_python_interface():
     assert {r["mae"] for r in again.records} < {r["mae"] for r in result.records}
 
 
+def test_sentinels_cost_the_robust_objective_little_and_squared_error_much():
+    X = features(1000)
+    y = truth(X) + np.random.default_rng(0).normal(0, 0.5, 1000)
+    result = boosthuber.compare(X, y, **BRIEF | {"corruptions": "sentinel", "shares": [0.2]})
+    errors = {r["method"]: r["mae"] for r in result.records if r["corruption"] == "sentinel"}
+    assert errors["AutoRobust()"] < 1.1 * errors["prescient"] < errors["L2"] / 3
+
+
 def test_says_so_when_a_built_in_wins():
     X = features(300)
     rng = np.random.default_rng(0)
