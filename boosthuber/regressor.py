@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from boosthuber._boosters.registry import library_of
 from boosthuber._columns.encoder import Refusals
-from boosthuber._columns.selection import Selection, as_table, values_of
+from boosthuber._columns.selection import Selection, as_table, role_values
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.inputs import features, is_dask
 from boosthuber._storage.state import from_plain, to_plain
@@ -33,7 +33,7 @@ def _default_estimator() -> Any:
 
 
 def _weights(X: Any, sample_weight: Any) -> Any:
-    return values_of(as_table(X), {"weight": sample_weight})["weight"]
+    return role_values(as_table(X), {"weight": sample_weight})["weight"]
 
 
 def _columns_for(distributed: bool) -> InMemory:
@@ -182,7 +182,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         encoded = features(
             self, X, Refusals(library.refused_in_names, library.refuses_float_categories)
         )
-        data = columns.read(encoded, y, *values_of(X, given).values())
+        data = columns.read(encoded, y, *role_values(X, given).values())
         validation = None
         if X_val is not None:
             weights = _weights(X_val, sample_weight_val)

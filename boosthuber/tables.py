@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from boosthuber._columns.encoder import Refusals
 from boosthuber._columns.frames import read_role
-from boosthuber._columns.selection import Selection, as_table, values_of
+from boosthuber._columns.selection import Selection, as_table, role_values
 from boosthuber._estimation.inputs import features
 from boosthuber._storage.state import from_plain_columns, to_plain_columns
 
@@ -42,7 +42,7 @@ class TableRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         given["sample_weight"] = sample_weight
         drop = [self.drop] if isinstance(self.drop, str) else self.drop
         self._selection = Selection.of(X, given, drop)
-        params |= {role: v for role, v in values_of(X, given).items() if v is not None}
+        params |= {role: v for role, v in role_values(X, given).items() if v is not None}
         if sample_weight is not None:
             params["sample_weight"] = read_role(params["sample_weight"], "sample_weight", "weight")
         X, y = features(self, X, Refusals()), read_role(y, "y", "target")

@@ -22,6 +22,7 @@ from boosthuber._labels.noise import Scale, low_amount
 from boosthuber._labels.pilot import Pilot
 from boosthuber._noise.shape import among
 from boosthuber._tables.datasets import Dataset
+from boosthuber._tables.rows import rows_of
 from boosthuber._utilities.arrays import LARGEST_LABEL, Array, shuffled
 from boosthuber._utilities.quantiles import NORMAL_MAD
 
@@ -48,8 +49,7 @@ class Judging:
 
     @cached_property
     def rows(self) -> Data:
-        data = self.data
-        return Data(data.X, data.y, data.weights, data.groups, data.time)
+        return rows_of(self.data)
 
     @property
     def _labels(self) -> Array:
@@ -102,12 +102,10 @@ class Judging:
 
     def assessment(self, context: Context | None = None) -> Assessment:
         """Judge each label in its context, or by trees alone where that adds nothing."""
-        fitted = (
-            self._plain
-            if context is None or not self._helps(context)
-            else self._in_context(context)
-        )
-        rows, sample, pilot, fit = fitted
+        if context is not None and self._helps(context):
+            rows, sample, pilot, fit = self._in_context(context)
+        else:
+            rows, sample, pilot, fit = self._plain
         return judge(rows, InMemory(), sample, pilot, fit, SAMPLE_SIZE, self.seed)
 
     def _helps(self, context: Context) -> bool:

@@ -85,7 +85,7 @@ class FrameCells(Cells):
     """A series, an array or a list."""
 
     def __init__(self, column: Any, name: str) -> None:
-        self._column, self._name = column, name
+        self._column = column
         dtype = getattr(column, "dtype", getattr(column, "type", None))
         self.ordered = getattr(dtype, "ordered", False) is True
         if re.match(r"category|Categorical|Enum|dictionary", str(dtype)):

@@ -35,7 +35,7 @@ def column_at(X: Any, position: int) -> Any:
     return X.iloc[:, position] if hasattr(X, "iloc") else X[:, position]
 
 
-def values_of(X: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+def role_values(X: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return each role's values, from its column if it names one."""
     named = named_columns(X, given)
     columns = {role: column_at(X, position) for role, position in named.items()}

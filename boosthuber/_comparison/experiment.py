@@ -9,9 +9,10 @@ from boosthuber._comparison.corruptions import FEATURE_FAULT, corrupt
 from boosthuber._comparison.goals import ON_ALL, Goal
 from boosthuber._comparison.models import PRESCIENT, Model, contenders, fitted, prescient
 from boosthuber._comparison.options import AS_IT_IS, Options
-from boosthuber._comparison.splitting import Split, rows_of
+from boosthuber._comparison.splitting import Split
 from boosthuber._estimation.data import Data
 from boosthuber._tables.datasets import Dataset
+from boosthuber._tables.rows import rows_of
 from boosthuber._utilities.arrays import LARGEST_LABEL, Array
 
 

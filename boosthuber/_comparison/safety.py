@@ -6,7 +6,7 @@ from boosthuber._comparison.experiment import take
 from boosthuber._comparison.goals import TITLES
 from boosthuber._comparison.models import fitted
 from boosthuber._comparison.results import CLEAN, Contender, Study
-from boosthuber._comparison.splitting import rows_of
+from boosthuber._tables.rows import rows_of
 from boosthuber._utilities.arrays import Array
 
 _WILDEST = 5  # rows of each kind: enough to hold the worst, too few to change what is learned

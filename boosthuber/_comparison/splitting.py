@@ -8,6 +8,7 @@ from boosthuber._comparison.options import MOST_REPEATS, Options
 from boosthuber._estimation.data import Data, InMemory
 from boosthuber._estimation.splits import hold_out
 from boosthuber._tables.datasets import FEWEST_ROWS, Dataset
+from boosthuber._tables.rows import rows_of
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError
 
@@ -23,10 +24,6 @@ class Split(NamedTuple):
     training: Array
     validation: Array
     test: Array
-
-
-def rows_of(data: Dataset) -> Data:
-    return Data(data.X, data.y, data.weights, data.groups, data.time)
 
 
 def sample_places(data: Dataset, options: Options) -> Array:

@@ -11,10 +11,11 @@ from boosthuber._comparison.goals import Goal
 from boosthuber._comparison.options import Options
 from boosthuber._comparison.processes import run_all
 from boosthuber._comparison.results import Study
-from boosthuber._comparison.splitting import make_splits, rows_of, sample_places
+from boosthuber._comparison.splitting import make_splits, sample_places
 from boosthuber._estimation.recipes import allows_log
 from boosthuber._labels.assessment import set_aside
 from boosthuber._tables.datasets import Dataset
+from boosthuber._tables.rows import rows_of
 from boosthuber._utilities.messages import InputError
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from boosthuber._columns.interpreting import Column
-from boosthuber._tables.datasets import RowCounts
+from boosthuber._estimation.data import Data
+from boosthuber._tables.datasets import Dataset, RowCounts
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError, counted
 
@@ -37,6 +38,10 @@ class ChosenRows(NamedTuple):
     groups: Array | None
     weights: Array | None
     notes: list[str]
+
+
+def rows_of(data: Dataset) -> Data:
+    return Data(data.X, data.y, data.weights, data.groups, data.time)
 
 
 def is_placeholder(labels: Array, placeholders: Sequence[float]) -> Array:
