@@ -1,7 +1,6 @@
 """What each mechanism of `AutoRobust` earns: its errors without it, over those with it."""
 
 import os
-import sys
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -10,17 +9,13 @@ from joblib import Parallel, delayed
 
 from benchmarks.accuracy import bare_error
 from benchmarks.publishing import markdown, publish
-from benchmarks.references import ROOT
+from benchmarks.shapes import SHAPES, shape
 from benchmarks.suites import Cell, cells
 from benchmarks.wide.built_ins import BARE_ROUNDS, wrapper
 from benchmarks.wide.measures import FLOOR
 from benchmarks.wide.tasks import Task, all_tasks, prepare
 from boosthuber import AutoRobust
-from boosthuber._boosters.registry import BOOSTERS
-
-sys.path.append(str(ROOT / "tests"))  # the shapes of real labels are tests too
-import problems
-from shapes import SHAPES, shape
+from boosthuber._boosters.registry import BOOSTERS, wrapper_class
 
 # The private names that switch each one off.
 _SMALL = {
@@ -54,7 +49,9 @@ def on_gross(cell: Cell, booster: str) -> float:
 
 def on_shape(name: str, booster: str) -> float:
     (X, y, _), (new, labels, _) = shape(name), shape(name, seed=1)
-    return np.abs(problems.wrapper(booster, AutoRobust()).fit(X, y).predict(new) - labels).mean()
+    quiet = {"verbose": -1} if booster == "lightgbm" else {}
+    model = wrapper_class(booster)(objective=AutoRobust(), n_jobs=1, **quiet).fit(X, y)
+    return np.abs(model.predict(new) - labels).mean()
 
 
 def errors(measure, case, booster: str) -> list[float]:

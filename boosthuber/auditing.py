@@ -15,7 +15,6 @@ from boosthuber._reports import cautions, html, terminal
 from boosthuber._reports.outputs import write_text
 from boosthuber._tables.datasets import Dataset
 from boosthuber._tables.frames import from_arrays
-from boosthuber.regressor import RobustBoostRegressor
 
 if TYPE_CHECKING:
     import pandas
@@ -41,10 +40,9 @@ class Audit:
         warnings: on columns that give the label away or were hard to read, a sentence each.
     """
 
-    def __init__(
-        self, data: Dataset, found: Examination, warnings: Sequence[str], index: Any = None
-    ) -> None:
-        self._data, self._found, self._index = data, found, index
+    def __init__(self, data: Dataset, found: Examination, warnings: Sequence[str], X: Any) -> None:
+        is_pandas = hasattr(X, "iloc") and not hasattr(X, "__dask_graph__")
+        self._data, self._found, self._index = data, found, X.index if is_pandas else None
         self.label, self.score = self._in_place(data.y), self._in_place(found.score)
         self.expected, self.suggested = map(self._in_place, (found.expected, found.suggested))
         self.low, self.high = self._in_place(found.low), self._in_place(found.high)
@@ -110,8 +108,7 @@ def audit(
     """
     data = from_arrays(X, y, time=time, group=groups, weight=sample_weight, fewest_rows=FEWEST_ROWS)
     link, threads = "auto", None
-    if isinstance(estimator, RobustBoostRegressor):
+    if hasattr(estimator, "outlier_score"):  # a RobustBoostRegressor
         estimator, link, threads = estimator.estimator, estimator.link, estimator.n_jobs
-    index = X.index if hasattr(X, "iloc") else None
     cautions.warn(doubts := cautions.for_audit(data))
-    return Audit(data, examine(data, estimator, link=link, threads=threads), doubts, index)
+    return Audit(data, examine(data, estimator, link=link, threads=threads), doubts, X)

@@ -186,9 +186,12 @@ def _tables(args: argparse.Namespace) -> list[Dataset]:
 
 
 def _compare(args: argparse.Namespace) -> None:
+    from boosthuber._comparison.reports.html import comparison_page
+    from boosthuber._comparison.reports.summary import study_notes
+    from boosthuber._comparison.reports.terminal import comparison_text
     from boosthuber._comparison.study import run_study
     from boosthuber._comparison.verdict import decide
-    from boosthuber._reports import cautions, html, outputs, summary, suspects, terminal
+    from boosthuber._reports import cautions, outputs, suspects, terminal
 
     options = _options(args)
     outputs.check_destinations([path for path in (args.report, args.outliers) if path], args.file)
@@ -200,15 +203,15 @@ def _compare(args: argparse.Namespace) -> None:
     verdict, first = decide(studies), studies[0]
     # Before printing, so that a closed pipe loses no file.
     if args.report:
-        outputs.write_text(args.report, html.comparison_page(studies, verdict, warnings))
+        outputs.write_text(args.report, comparison_page(studies, verdict, warnings))
     if args.outliers and first.found:
         rows = suspects.suspect_rows(first.data, first.found, suspects.COMPARISON_COLUMNS)
         outputs.write_csv(args.outliers, rows)
     if args.json:
-        _tell([*summary.study_notes(first), *terminal.as_warnings(warnings)])
+        _tell([*study_notes(first), *terminal.as_warnings(warnings)])
         _show(json.dumps([record for study in studies for record in study.records()], indent=1))
     else:
-        _show(terminal.comparison_text(studies, verdict, warnings, sys.stdout.isatty()))
+        _show(comparison_text(studies, verdict, warnings, sys.stdout.isatty()))
 
 
 def _audit(args: argparse.Namespace) -> None:

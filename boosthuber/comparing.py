@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from boosthuber._boosters.registry import installed_boosters
 from boosthuber._comparison.options import Options
+from boosthuber._comparison.reports import html, terminal
 from boosthuber._comparison.results import Study
 from boosthuber._comparison.study import run_study
 from boosthuber._comparison.verdict import decide
-from boosthuber._reports import cautions, html, terminal
+from boosthuber._reports import cautions
 from boosthuber._reports.outputs import write_text
+from boosthuber._reports.terminal import with_progress
 from boosthuber._tables.frames import from_arrays
 
 if TYPE_CHECKING:
@@ -104,5 +106,5 @@ def compare(
     dropped = [drop] if isinstance(drop, str) else drop
     data = from_arrays(X, y, dropped, time=time, group=groups, weight=sample_weight)
     cautions.warn(warnings := list(cautions.for_comparison(data, goal)))
-    study = run_study(data, options, terminal.with_progress if progress else None)
+    study = run_study(data, options, with_progress if progress else None)
     return Comparison([study], warnings)

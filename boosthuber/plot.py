@@ -1,4 +1,4 @@
-"""Pictures of a fit and of the losses. Each function takes and returns a matplotlib `Axes`."""
+"""Pictures of a fit, an audit, a comparison and the losses. Each takes and returns an `Axes`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,15 +12,20 @@ from boosthuber.objectives import OBJECTIVES, DeltaObjective
 try:
     from matplotlib import pyplot
     from matplotlib.axes import Axes
+
+    from boosthuber._charts.audits import draw_labels, draw_series
+    from boosthuber._charts.axes import BAD, GOOD, span, with_amounts
+    from boosthuber._charts.standings import draw_standings
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "boosthuber.plot needs matplotlib: install the extra [plot]", name=error.name
     ) from error
 
 if TYPE_CHECKING:
+    from boosthuber.auditing import Audit
+    from boosthuber.comparing import Comparison
     from boosthuber.regressor import RobustBoostRegressor
 
-_GOOD, _BAD = "#0072b2", "#d55e00"
 _BITMAP_FROM = 20_000  # rows, so that a PDF stays small
 
 
@@ -39,14 +44,15 @@ def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | No
     many = len(r) > _BITMAP_FROM
     good = f"good ({np.count_nonzero(~flagged):,})"
     bad = f"looks wrong ({np.count_nonzero(flagged):,})"
-    ax.scatter(predictions[~flagged], r[~flagged], 6, _GOOD, alpha=0.4, label=good, rasterized=many)
-    ax.scatter(predictions[flagged], r[flagged], 18, _BAD, marker="x", label=bad, rasterized=many)
+    ax.scatter(predictions[~flagged], r[~flagged], 6, GOOD, alpha=0.4, label=good, rasterized=many)
+    ax.scatter(predictions[flagged], r[flagged], 18, BAD, marker="x", label=bad, rasterized=many)
     ax.axhline(0, color="0.3", linewidth=0.8)
     band = float(np.abs(r[~flagged]).max(initial=0))
     if band and np.abs(r).max() > 5 * band:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(band)), linscale=2)
         ax.autoscale_view()
     ax.set(xlabel="prediction", ylabel="label \N{MINUS SIGN} prediction")
+    with_amounts(ax, "x", "y")
     ax.legend()
     return ax
 
@@ -69,14 +75,15 @@ def intervals(
     ax.vlines(ranks, low, high, "0.8", label=f"{coverage:.0%} interval", zorder=0, rasterized=many)
     share = inside[~wrong].mean() if not wrong.all() else 0
     for rows, colour, label in (
-        (inside, _GOOD, f"inside ({share:.0%} of the good labels)"),
-        (~inside & ~wrong, _BAD, "outside"),
+        (inside, GOOD, f"inside ({share:.0%} of the good labels)"),
+        (~inside & ~wrong, BAD, "outside"),
     ):
         ax.scatter(ranks[rows], labels[rows], 5, colour, label=label, rasterized=many)
     left_out = f" ({np.count_nonzero(wrong):,} left out as wrong)" if wrong.any() else ""
     ax.set(xlabel=f"rows, by the middle of their interval{left_out}", ylabel="label")
     if "log" in np.atleast_1d(model.link_) and low.min() > 0:
-        ax.set_yscale("log")
+        span(ax, "y", np.r_[low, high, labels[~wrong]], float(10 ** np.floor(np.log10(low.min()))))
+    with_amounts(ax, "y")
     ax.legend()
     return ax
 
@@ -86,13 +93,54 @@ def history(model: "RobustBoostRegressor", ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     scale, share = model.history_["scale"], model.history_["bad_share"]
     rounds = np.arange(1, len(scale) + 1)
-    ax.plot(rounds, scale, color=_GOOD)
+    ax.plot(rounds, scale, color=GOOD)
     ax.set(xlabel="round", ylim=(0, None))
-    ax.set_ylabel("δ or noise scale, in label units", color=_GOOD)
+    ax.set_ylabel("δ or noise scale, in label units", color=GOOD)
+    with_amounts(ax, "y")
     right = ax.twinx()
-    right.plot(rounds, 100 * share, color=_BAD, linestyle="--")
-    right.set_ylabel("labels estimated bad, %", color=_BAD)
+    right.plot(rounds, 100 * share, color=BAD, linestyle="--")
+    right.set_ylabel("labels estimated bad, %", color=BAD)
     right.set_ylim(0, max(1.0, 110 * share.max()))
+    return ax
+
+
+def audit(found: "Audit", ax: Axes | None = None) -> Axes:
+    """Draw each label against the expected one, marking those that look wrong."""
+    if not len(found._data.y):
+        raise ValueError("no row of this audit has a label")
+    draw_labels(ax := _axes(ax), found._data, found._found)
+    return ax
+
+
+def series(found: "Audit", number: int = 0, ax: Axes | None = None) -> Axes:
+    """Draw a series around its faulty runs. Number 0 is the one with the longest run."""
+    if not 0 <= number < len(faulty := found._found.series):
+        raise ValueError(f"the audit found {len(faulty)} series with a faulty run; got {number=}")
+    draw_series(ax := _axes(ax), found._data, found._found, faulty[number])
+    ax.set_xlabel(faulty[number].name, parse_math=False)
+    return ax
+
+
+def comparison(
+    result: "Comparison",
+    fault: str = "as they are",
+    booster: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each contender's error relative to the best, under a `fault` such as "10% mixed".
+
+    By default, `booster` is the one that does best on the labels as they are.
+    """
+    from boosthuber._comparison.reports.errors import standings
+    from boosthuber._comparison.results import CLEAN
+
+    study = result._studies[0]
+    if (booster := booster or study.best(CLEAN, study.goal.error).booster) not in study.boosters:
+        raise ValueError(f"booster must be one of {study.boosters}; got {booster!r}")
+    if fault not in (by_fault := standings(result._studies, study, booster)):
+        raise ValueError(f"fault must be one of {list(by_fault)}; got {fault!r}")
+    draw_standings(ax := _axes(ax), by_fault[fault])
+    ax.set(title=fault, xlabel="test error, relative to the best")
     return ax
 
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,17 +13,23 @@ from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from boosthuber._audit.new_labels import Auditor
 from boosthuber._boosters.registry import library_of
-from boosthuber._columns.encoder import Refusals
+from boosthuber._columns.encoder import Encoder, Refusals
 from boosthuber._columns.selection import Selection, as_table, role_values
 from boosthuber._estimation.data import Data, InMemory
-from boosthuber._estimation.inputs import features, is_dask
+from boosthuber._estimation.inputs import column_names, features, for_booster, is_dask, numbers
 from boosthuber._storage.state import from_plain, to_plain
+from boosthuber._tables.frames import from_new_rows
 from boosthuber._targets.fitting import Fitted, Fitting
 from boosthuber._targets.parameters import PATIENCE, Parameters
 from boosthuber._targets.predictor import Predictor
 from boosthuber._utilities.arrays import Array
+from boosthuber.auditing import Audit
 from boosthuber.objectives import Objective
+
+if TYPE_CHECKING:
+    import onnx
 
 
 def _default_estimator() -> Any:
@@ -34,6 +40,14 @@ def _default_estimator() -> Any:
 
 def _weights(X: Any, sample_weight: Any) -> Any:
     return role_values(as_table(X), {"weight": sample_weight})["weight"]
+
+
+def _scores(detector: Any, X: Any, labels: Array, weights: Array | None) -> Array:
+    return np.where(np.isnan(labels), np.nan, detector.score(X, np.nan_to_num(labels), weights))
+
+
+def _saved_by(release: str, wanted: str) -> ValueError:
+    return ValueError(f"this model was saved by boosthuber {release}; fit it again for {wanted}")
 
 
 def _columns_for(distributed: bool) -> InMemory:
@@ -75,6 +89,8 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         recipe_: what was chosen, in words.
         candidates_: the validation error of each recipe that was tried, in label units.
         booster_: a plain `Booster` whose own predictions are the final ones.
+        categories_: the categories of each such column, in the order of their codes.
+        date_origins_: for each column of dates, the seconds since 1970 from which it counts.
         link_: "identity" or "log".
         dropped_share_: the share of the labels' total that the final fit left out.
         feature_importances_: each feature's total gain, in squared label units.
@@ -93,6 +109,8 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     >>> RobustBoostRegressor().fit(X, y).outliers_.nonzero()[0].tolist()
     [7]
     """
+
+    _encoder: Encoder
 
     def __init__(
         self,
@@ -219,6 +237,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ranks = np.argsort(self.target).argsort() if np.ndim(self.target) else None
         self._predictor = Predictor(models, ranks, fitted.central, fitted.intervals)
         self._detector: Any = fitted.detector
+        self._explainer = fitted.explainer
         self.booster_ = each([trees.export() for trees in models])
         self.n_iter_ = each([trees.rounds for trees in models])
         self.link_ = each(["log" if trees.link.log else "identity" for trees in models])
@@ -237,7 +256,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ranks = self._predictor.ranks
         width = {} if ranks is None else {"width": len(ranks)}
         columns = _columns_for(is_dask(X))
-        return columns.map_rows(self._predictor.predict, features(self, X), **width)
+        return columns.map_rows(self._predictor.predict, numbers(self, X), **width)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R², or for a list of quantiles the mean D² of their pinball losses."""
@@ -254,19 +273,66 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not (isinstance(coverage, Real) and 0 < coverage < 1):
             raise ValueError(f"coverage must be a number in (0, 1), such as 0.8; got {coverage!r}")
         if self._predictor.intervals is None:
-            raise ValueError("this model was saved by boosthuber 0.1; fit it again for intervals")
-        bounds = partial(self._predictor.bounds, coverage=coverage)
-        return _columns_for(is_dask(X)).map_rows(bounds, features(self, X), width=2)
+            raise _saved_by("0.1", "intervals")
+        bounds = partial(self._predictor.quantiles, shares=[(1 - coverage) / 2, (1 + coverage) / 2])
+        return _columns_for(is_dask(X)).map_rows(bounds, numbers(self, X), width=2)
 
     def outlier_score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
         """Return a score that grows with each label's distance. Above 0, it is probably wrong.
 
-        If the weights told the noise in `fit`, rows without one are judged as light rows.
+        A row without a label gets NaN. If the weights told the noise in `fit`, rows without one
+        are judged as light rows.
         """
         check_is_fitted(self)
         columns = _columns_for(is_dask(X))
-        data = columns.read(features(self, X), y, _weights(X, sample_weight))
-        return columns.map_rows(self._detector.score, *data[:3])
+        data = columns.read(numbers(self, X), y, _weights(X, sample_weight), allow_nan=True)
+        return columns.map_rows(partial(_scores, self._detector), *data[:3])
+
+    def audit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Audit:
+        """Check new labels as `boosthuber.audit` would, by the fitted models and with no training.
+
+        Rows without a label are skipped. The findings also say if the batch as a whole lies off.
+        """
+        check_is_fitted(self)
+        if self._explainer is None:
+            raise _saved_by("0.2 or earlier", "audit")
+        data = from_new_rows(X, y, sample_weight, partial(numbers, self))
+        found = Auditor(self._predictor, self._detector, self._explainer).examine(data)
+        return Audit(data, found, data.warnings, X)
+
+    def encode(self, X: Any) -> Any:
+        """Return `X` as `booster_` and SHAP take it. A category that `fit` did not see is missing.
+
+        It is a pandas frame if `fit` got named columns or categories, and else a matrix.
+        """
+        check_is_fitted(self)
+        return for_booster(self, X, self._predictor.models[0].booster)
+
+    def to_onnx(self) -> "onnx.ModelProto":
+        """Return an ONNX graph of `predict` that takes the table's own columns, text included.
+
+        It needs the extra `[onnx]`, and is checked against `predict` before it is returned.
+        """
+        from boosthuber._onnx.export import checked_graph
+
+        return checked_graph(self._predictor, self._known_encoder("ONNX"), column_names(self))
+
+    def _known_encoder(self, wanted: str) -> Encoder:
+        check_is_fitted(self)
+        if self._encoder.left_to_booster:
+            raise _saved_by("0.2 or earlier, which left its categories to the booster", wanted)
+        return self._encoder
+
+    @property
+    def categories_(self) -> dict[Any, list[Any]]:
+        encodings, names = self._known_encoder("categories_").encodings, column_names(self)
+        return {names[e.position]: e.categories for e in encodings if e.reading.kind == "text"}
+
+    @property
+    def date_origins_(self) -> dict[Any, float]:
+        check_is_fitted(self)
+        encodings, names = self._encoder.encodings, column_names(self)
+        return {names[e.position]: e.origin for e in encodings if e.reading.kind == "date"}
 
     @property
     def feature_importances_(self) -> Array:

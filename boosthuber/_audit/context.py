@@ -40,6 +40,12 @@ class Context(NamedTuple):
     known: Array
     """A mask of the rows whose series has enough others for a level."""
 
+    @property
+    def faulty_runs(self) -> list[Pattern]:
+        """The longest first."""
+        faulty = (each for each in self.patterns if each.kind in ("offset", "drift", "stuck"))
+        return sorted(faulty, key=lambda each: -len(each.rows))
+
 
 class _Parts(NamedTuple):
     """Those of the labels on the scale, in the panel's order."""

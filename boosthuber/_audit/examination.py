@@ -1,13 +1,13 @@
 """Every row of a table with its score, range, reason and repair."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boosthuber._audit import clusters
 from boosthuber._audit.context import Context
-from boosthuber._audit.findings import Findings
+from boosthuber._audit.findings import Findings, names_of
 from boosthuber._audit.judging import Judging
 from boosthuber._audit.verdicts import RowVerdicts
 from boosthuber._boosters.registry import library_of, wrapper_class
@@ -28,6 +28,13 @@ _LEAST_ZERO_CHANCE = 2  # times the zeros' share: from there on, the features pr
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
+class FaultySeries(NamedTuple):
+    name: str
+    rows: Array
+    """In the order of time, as those of each run are."""
+    runs: list[Array]
+
+
 class Examination(NamedTuple):
     """An entry for each row of the `Dataset`."""
 
@@ -40,6 +47,8 @@ class Examination(NamedTuple):
     """Places in `reasons.REASONS`; 0 for a good label."""
     suggested: Array
     findings: list[str]
+    series: Sequence[FaultySeries] = ()
+    """Those with the longest runs first."""
 
     def suspects(self) -> Array:
         """Return the rows whose labels are probably wrong, the most suspect first."""
@@ -103,7 +112,20 @@ def _examined(judging: Judging) -> Examination:
     found_clusters = _feature_clusters(data, verdicts, detector, told.rows)
     told.add_clusters([cluster for cluster in found_clusters if cluster.column not in levelled])
     suggested = verdicts.repairs(data.y)
-    return Examination(*verdicts, suggested, told.sentences(zeros))
+    series = () if context is None else _faulty_series(data, context)
+    return Examination(*verdicts, suggested, told.sentences(zeros), series)
+
+
+def _faulty_series(data: Dataset, context: Context) -> list[FaultySeries]:
+    runs: dict[int, list[Array]] = {}
+    for run in context.faulty_runs:
+        runs.setdefault(context.key.codes[run.rows[0]], []).append(run.rows)
+    codes = context.key.codes[context.order] if runs else np.empty(0)
+    names = names_of(data, context.key.columns, [own[0][0] for own in runs.values()])
+    return [
+        FaultySeries(name, context.order[slice(*codes.searchsorted([code, code + 1]))], own)
+        for name, (code, own) in zip(names, runs.items(), strict=True)
+    ]
 
 
 def _follow_patterns(data: Dataset, verdicts: RowVerdicts, context: Context) -> None:

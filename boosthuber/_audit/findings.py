@@ -16,6 +16,7 @@ from boosthuber._labels.reasons import (
     FIRST_SLIP,
     LONE_ABOVE,
     LONE_BELOW,
+    REASONS,
     REPEATED,
     SIGN,
 )
@@ -23,18 +24,15 @@ from boosthuber._labels.slips import POWERS
 from boosthuber._noise.shape import FEWEST_REPEATS
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array
-from boosthuber._utilities.messages import counted
+from boosthuber._utilities.messages import counted, number
 
 NOTHING = "The audit found nothing: no label looks wrong."
 # How many of each get a sentence of their own, the largest first:
 _MOST_RUNS, _MOST_EVENTS, _MOST_CHANGES, _MOST_CLUSTERS, _MOST_VALUES = 200, 5, 5, 5, 5
 _MOST_LISTED = 100  # further events, by their time alone
-_AS_A_FACTOR = 1.5  # from which a ratio says more than a difference
-
-
-def number(value: float, digits: int = 12) -> str:
-    rounded = float(f"{value:.{digits}g}")
-    return f"{rounded:,.15g}".replace("-", "\N{MINUS SIGN}", rounded < 0)
+AS_A_FACTOR = 1.5  # from which a ratio says more than a difference
+_TOLD_AS = np.arange(len(REASONS), dtype=np.uint8)
+_TOLD_AS[[REPEATED, LONE_ABOVE, LONE_BELOW]] = CODE, ABOVE, BELOW
 
 
 def _labels(count: int | np.integer, singular: str, plural: str, adjective: str = "") -> str:
@@ -43,6 +41,15 @@ def _labels(count: int | np.integer, singular: str, plural: str, adjective: str 
         if count == 1
         else f"{count:,} {adjective}labels {plural}"
     )
+
+
+def names_of(data: Dataset, columns: Sequence[int], rows: Sequence[int] | Array) -> list[str]:
+    """Return each row's cells in these columns, as in "shop Ulm, article 12"."""
+    if not (columns and len(rows)):
+        return [""] * len(rows)
+    cells = data.text_of(np.array(rows))
+    names = [data.group_name if k == GROUPS else data.features[k].name for k in columns]
+    return [", ".join(f"{name} {cells[name][k]}" for name in names) for k in range(len(rows))]
 
 
 class Findings:
@@ -56,11 +63,10 @@ class Findings:
         self.rows = np.zeros(len(data.y), bool)
         """A mask of those that a run, an event or a cluster accounts for."""
 
-    def sentences(self, zero_share: float) -> list[str]:
+    def sentences(self, zero_share: float = 0.0) -> list[str]:
         """`zero_share` is that of zeros which count as real, but could also stand for "unknown"."""
         data, codes = self._data, self._verdicts.codes
-        alike = {REPEATED: CODE, LONE_ABOVE: ABOVE, LONE_BELOW: BELOW}
-        left, sentences = np.array([alike.get(k, k) for k in range(256)], np.uint8)[codes], []
+        left, sentences = _TOLD_AS[codes], []
         for rows, sentence in list(_placeholders(data.y, left)):
             left[rows] = 0
             sentences.append(sentence)
@@ -82,18 +88,18 @@ class Findings:
         return sentences
 
     def add_patterns(self, context: Context) -> None:
-        def largest(*kinds: str, by_rows: bool = False) -> list[Pattern]:
-            patterns = [pattern for pattern in context.patterns if pattern.kind in kinds]
-            if by_rows:
-                return sorted(patterns, key=lambda each: -len(each.rows))
+        def largest(kind: str) -> list[Pattern]:
+            patterns = [pattern for pattern in context.patterns if pattern.kind == kind]
             return sorted(patterns, key=lambda each: -abs(each.size) * len(each.rows) ** 0.5)
 
-        runs, events = largest("offset", "drift", "stuck", by_rows=True), largest("event")
+        runs, events = context.faulty_runs, largest("event")
         for pattern in (*runs, *events):
             self.rows[pattern.rows] = True
         changes = largest("change")
         told = [*runs[:_MOST_RUNS], *changes[:_MOST_CHANGES]]
-        names = iter(self._names(context.key.columns, [pattern.rows[0] for pattern in told]))
+        names = iter(
+            names_of(self._data, context.key.columns, [pattern.rows[0] for pattern in told])
+        )
         self._faults += [self._run(context, run, next(names)) for run in runs[:_MOST_RUNS]]
         if more := runs[_MOST_RUNS:]:
             rows = counted(sum(len(run.rows) for run in more), "label")
@@ -127,7 +133,7 @@ class Findings:
         for column, rows, scatters in sorted(clusters, key=lambda each: -len(each.rows))[
             :_MOST_CLUSTERS
         ]:
-            first, last = self._names([column], rows[[0, -1]])
+            first, last = names_of(data, [column], rows[[0, -1]])
             if column != GROUPS and data.X[rows[0], column] < data.X[rows[-1], column]:
                 name = data.features[column].name
                 first = f"{name} from{first.removeprefix(name)} to{last.removeprefix(name)}"
@@ -149,15 +155,6 @@ class Findings:
                 self._remarks.append(f"{start}. They count as real, and get no repair.")
         if more := clusters[_MOST_CLUSTERS:]:
             self._remarks.append(f"Other categories that lie far off: {len(more):,}.")
-
-    def _names(self, columns: Sequence[int], rows: Sequence[int] | Array) -> list[str]:
-        """Return each row's cells in these columns, as in "shop Ulm, article 12"."""
-        data = self._data
-        if not (columns and len(rows)):
-            return [""] * len(rows)
-        cells = data.text_of(np.array(rows))
-        names = [data.group_name if k == GROUPS else data.features[k].name for k in columns]
-        return [", ".join(f"{name} {cells[name][k]}" for name in names) for k in range(len(rows))]
 
     def _times(self, rows: Array) -> Array:
         assert self._data.time is not None
@@ -195,7 +192,7 @@ def _beside(actual: float, usual: float) -> str:
     """Return words such as "100 times higher"."""
     side = "higher" if actual > usual else "lower"
     low, high = sorted((actual, usual))
-    if low > 0 and high >= _AS_A_FACTOR * low:
+    if low > 0 and high >= AS_A_FACTOR * low:
         return f"{number(high / low, 2)} times {side}"
     return f"{number(high - low, 2)} {side}"
 

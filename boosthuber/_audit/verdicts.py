@@ -1,6 +1,6 @@
 """Each row's verdict, and what a run, an event or a cluster changes in it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array, blocks
 
 COVERAGE = 0.95  # of good labels, by the expected range
+SHARES = [(1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2]
 _LEAST_SCORE = 1e-9
 
 
@@ -27,10 +28,9 @@ class RowVerdicts(NamedTuple):
     def of(cls, data: Dataset, found: Assessment) -> "RowVerdicts":
         detector, measured = found.calibrated(), found.verdicts.measurements
         low, expected, high = ranges = np.empty((3, len(data.y)))
-        shares = [(1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2]
         for chunk in blocks(len(data.y), CHUNK):
             seen = Expected(*measured[chunk, :CENTRE].T)
-            ranges[:, chunk] = detector.distribution.at(data.X[chunk], seen, shares).T
+            ranges[:, chunk] = detector.distribution.at(data.X[chunk], seen, SHARES).T
         return cls(measured[:, SCORE].copy(), expected, low, high, found.verdicts.reasons.copy())
 
     def flag(self, rows: Array, reason: int) -> None:
@@ -49,15 +49,19 @@ class RowVerdicts(NamedTuple):
         slips = rows[factors_of(self.codes[rows]) != 1]
         self.codes[slips] = ABOVE + (labels[slips] < self.expected[slips])
 
-    def repairs(self, labels: Array) -> Array:
-        """Return what each label should be. A slip is none if no good label is like its repair."""
+    def repairs(self, labels: Array, ends: tuple[Any, Any] | None = None) -> Array:
+        """Return what each label should be. A slip is none if its repair lies beyond the `ends`.
+
+        By default they are those of the good labels.
+        """
         good, factors = labels[self.codes == 0], factors_of(self.codes)
-        ends = (good.min(), good.max()) if len(good) else (-np.inf, np.inf)
+        ends = ends or ((good.min(), good.max()) if len(good) else (-np.inf, np.inf))
         suggested = np.where(self.codes, self.expected.clip(*ends), labels)
         known = np.flatnonzero(factors != 1)
         # Through text, so that 16.3 / 0.1 comes out as the 163 that was meant.
         repaired = np.array([float(f"{x:.14g}") for x in labels[known] / factors[known]])
-        inside = (ends[0] <= repaired) & (repaired <= ends[1])
+        lowest, highest = (np.broadcast_to(end, len(labels))[known] for end in ends)
+        inside = (lowest <= repaired) & (repaired <= highest)
         suggested[known[inside]] = repaired[inside]
         self.unexplain(known[~inside], labels)
         return suggested

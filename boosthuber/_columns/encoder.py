@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +45,12 @@ class Encoding(NamedTuple):
     as_text: bool = False
     """Whether the booster gets the categories' text in their place."""
 
+    @property
+    def categories(self) -> list[Any]:
+        """As the booster has them."""
+        categories = self.reading.categories or ()
+        return distinct_names(map(str, categories)) if self.as_text else list(categories)
+
     def values(self, cells: FrameCells, name: str) -> Array:
         values, kind = cells.values(self.reading), self.reading.kind
         if kind != "text" and self.strict and (cell := _first_unread(cells, values)):
@@ -59,6 +65,8 @@ class Encoder(NamedTuple):
     """Of the columns that are not stored as numbers."""
     refused: str = ""
     """The characters that the booster refuses in a column's name."""
+    left_to_booster: bool = False
+    """Whether only the booster knows a frame's categories, as in some earlier formats."""
 
     @classmethod
     def fit(cls, X: Any, refusals: Refusals) -> "Encoder":
@@ -103,42 +111,65 @@ class Encoder(NamedTuple):
 
         return self._replace(encodings=list(map(extended, self.encodings)))
 
+    def _takes_as_it_is(self, X: Any) -> bool:
+        if hasattr(X, "columns"):
+            return self.left_to_booster or (not self.encodings and is_plain(X))
+        # Numbers stand for the codes of text, but for themselves among categories of numbers.
+        readings = (each.reading for each in self.encodings)
+        return is_plain(X) and not any(reading.lists_numbers for reading in readings)
+
+    def _values(self, X: Any) -> Iterator[Array]:
+        table, known = Table(X), {each.position: each for each in self.encodings}
+        for k, name in enumerate(table.names):
+            column, encoding = table.column(k), known.get(k)
+            if encoding is None and isinstance(column.dtype, np.dtype) and is_plain(column):
+                yield np.asarray(column)
+            else:
+                yield (encoding or Encoding(k, Reading())).values(FrameCells(column, name), name)
+
+    def numbers(self, X: Any) -> Any:
+        """Return a matrix with codes for categories, which each model would make of a frame."""
+        if not self._takes_as_it_is(X):
+            return np.array(list(self._values(X)), np.float64).T
+        if self.left_to_booster or not hasattr(X, "columns"):
+            return X
+        single = all(str(kind).lower() == "float32" for kind in set(X.dtypes))
+        return np.asarray(X, np.float32 if single else np.float64)
+
     def transform(self, X: Any) -> Any:
         """Return a table of the same shape. With categories, it is a pandas frame.
 
         LightGBM aborts on Arrow's text, dates and decimals, and neither booster takes pandas' text.
         """
-        if not hasattr(X, "columns") and is_plain(X):
+        labels = column_labels(X) if hasattr(X, "columns") else ()
+        if self._takes_as_it_is(X) and self.names(labels) == list(labels):
             return X
-        labels = column_labels(X)
-        names = _without(self.refused, labels)
-        if is_plain(X) and names == labels and not self.encodings:
-            return X
-        table, known = Table(X), {each.position: each for each in self.encodings}
-        columns = [_encoded(table, k, known.get(k)) for k in range(len(table.names))]
+        names = self.names(column_labels(X))
         if is_polars(X) and not self.categorical:
-            return type(X)(dict(zip(names, columns, strict=True)))
+            return type(X)(dict(zip(names, self._values(X), strict=True)))
+        return self.frame(self._values(X), names, getattr(X, "index", None))
+
+    def frame(self, columns: Iterable[Array], names: list[Any], index: Any) -> Any:
+        """Return a pandas frame of these numbers and codes."""
         import pandas
 
-        frame = pandas.DataFrame(dict(enumerate(columns)), getattr(X, "index", None), copy=False)
+        cells: dict[int, Any] = dict(enumerate(columns))
+        for each in self.encodings:
+            if each.reading.kind == "text":
+                codes = np.nan_to_num(cells[each.position], nan=-1).astype(np.int32)
+                cells[each.position] = pandas.Categorical.from_codes(
+                    codes, each.categories, each.ordered
+                )
+        frame = pandas.DataFrame(cells, index, copy=False)
         frame.columns = names
         return frame
 
-
-def _encoded(table: Table, position: int, encoding: Encoding | None) -> Any:
-    column = table.column(position)
-    if encoding is None and isinstance(column.dtype, np.dtype) and is_plain(column):
-        return np.asarray(column)
-    encoding = encoding or Encoding(position, Reading())
-    values = encoding.values(FrameCells(column, table.names[position]), table.names[position])
-    if encoding.reading.kind != "text":
-        return values
-    import pandas
-
-    codes = np.nan_to_num(values, nan=-1).astype(np.int32)
-    categories = encoding.reading.categories or []
-    categories = distinct_names(map(str, categories)) if encoding.as_text else categories
-    return pandas.Categorical.from_codes(codes, categories, encoding.ordered)
+    def names(self, labels: Sequence[Any]) -> list[Any]:
+        """Return the columns' names as the booster has them."""
+        if set(self.refused).isdisjoint("".join(map(str, labels))):
+            return list(labels)
+        pattern = f"[{re.escape(self.refused)}]"
+        return distinct_names(re.sub(pattern, "_", str(name)) for name in labels)
 
 
 def is_plain(X: Any) -> bool:
@@ -151,12 +182,6 @@ def is_plain(X: Any) -> bool:
     kinds = set(X.dtypes)
     native = is_polars(X) or all(isinstance(kind, np.dtype) for kind in kinds)
     return native and all(re.fullmatch(_PLAIN_TYPES, str(kind)) for kind in kinds)
-
-
-def _without(refused: str, labels: Sequence[Any]) -> list[Any]:
-    if set(refused).isdisjoint("".join(map(str, labels))):
-        return list(labels)
-    return distinct_names(re.sub(f"[{re.escape(refused)}]", "_", str(name)) for name in labels)
 
 
 def _first_unread(cells: FrameCells, values: Array) -> str | None:

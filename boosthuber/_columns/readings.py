@@ -1,8 +1,10 @@
 """How one column's cells become numbers, and what that needs of a file's or a frame's column."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,9 +18,10 @@ Kind = Literal["number", "date", "text"]
 SAMPLE_ROWS = 20_000  # among which some day shows the order of a date's fields, if any does
 _MOST_CATEGORIES = 1_000_000  # in some 200 MB; further ones count as missing
 _LONGEST_CATEGORY = 200  # characters; a longer text is a description, and is known by its hash
+_KEPT_START = 60
 
 
-class Reading(NamedTuple):
+class _Fields(NamedTuple):
     kind: Kind = "number"
     numbers: NumberFormat = NumberFormat()
     dates: DateFormat = DateFormat()
@@ -28,11 +31,24 @@ class Reading(NamedTuple):
     """Whether the column's type names the categories. They are then matched exactly."""
     missing: Sequence[str] = MISSING
 
+
+class Reading(_Fields):
+    """As a subclass it can keep the codes, which take longer to list than a new row to read."""
+
+    @cached_property
+    def _codes(self) -> dict[Any, int]:
+        categories = self.categories or ()
+        keys = categories if self.declared else (_key(tidied(each)) for each in categories)
+        return {key: code for code, key in enumerate(keys)}
+
+    @property
+    def lists_numbers(self) -> bool:
+        return any(isinstance(each, int | float) for each in (self.categories or ())[:1])
+
     def reader(self) -> Callable[[Any], float]:
         """Return a function from a cell to its number, seconds since 1970 or code, or NaN."""
         if self.declared:
-            codes = {category: code for code, category in enumerate(self.categories or ())}
-            return lambda cell: codes.get(cell, np.nan)
+            return lambda cell: self._codes.get(cell, np.nan)
         parse, missing = self._parser(), frozenset(self.missing)
 
         def read(cell: Any) -> float:
@@ -46,8 +62,7 @@ class Reading(NamedTuple):
             return (self.numbers if self.kind == "number" else self.dates).parser()
         if self.categories is None:
             return lambda text: digest(_key(text))
-        codes = {_key(tidied(category)): code for code, category in enumerate(self.categories)}
-        return lambda text: codes.get(_key(text), np.nan)
+        return lambda text: self._codes.get(_key(text), np.nan)
 
     def with_categories(self, cells: Iterable[Any]) -> "Reading":
         """Give the categories an alphabetical order, and each the first of its spellings."""
@@ -62,9 +77,14 @@ class Reading(NamedTuple):
         return self._replace(kind="text", categories=[spellings[key] for key in sorted(spellings)])
 
 
+def is_digest(category: str) -> bool:
+    """Whether this stands for a text that was too long to keep."""
+    return bool(re.fullmatch(rf".{{{_KEPT_START}}}#\d{{9,}}", category))
+
+
 def _key(text: str) -> str:
     key = folded(text).removesuffix(TYPED_NUMBER.lower())
-    return key if len(key) <= _LONGEST_CATEGORY else f"{key[:60]}#{digest(key)}"
+    return key if len(key) <= _LONGEST_CATEGORY else f"{key[:_KEPT_START]}#{digest(key)}"
 
 
 class Cells(ABC):

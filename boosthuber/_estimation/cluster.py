@@ -152,7 +152,14 @@ class OnCluster(InMemory):
     """Operations on whole columns, for Dask arrays and frames."""
 
     def read(
-        self, X: Any, y: Any, weights: Any, groups: Any = None, time: Any = None, name: str = "y"
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        groups: Any = None,
+        time: Any = None,
+        name: str = "y",
+        allow_nan: bool = False,
     ) -> Data:
         if not dask.is_dask_collection(X):
             raise ValueError(f"X must be a Dask array or frame, got {type(X).__name__}")
@@ -175,8 +182,8 @@ class OnCluster(InMemory):
 
         labels = column(y, name, partial(_floats, name, "target"))
         weights = column(weights, "sample_weight", partial(_floats, "sample_weight", "weight"))
-        if not da.isfinite(labels).all():
-            refuse(~da.isfinite(labels), name, FINITE)
+        if (unfit := da.isinf(labels) if allow_nan else ~da.isfinite(labels)).any():
+            refuse(unfit, name, FINITE)
         if weights is not None:
             check = dask.delayed(lambda part: check_weights(part, len(part)) is None)
             dask.compute(*map(check, parts(weights)))

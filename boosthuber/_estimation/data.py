@@ -52,11 +52,11 @@ def read_numbers(values: Any, name: str, role: str) -> Array:
     return read_role(values, name, role) if written else as_floats(array, name)
 
 
-def read_labels(y: Any, name: str) -> Array:
+def read_labels(y: Any, name: str, allow_nan: bool = False) -> Array:
     if y is None:
         raise ValueError(f"This estimator requires y to be passed, but the target {name} is None")
     labels = read_numbers(column_or_1d(np.asarray(y), warn=True), name, "target")
-    require_finite(labels, name)
+    require_finite(np.where(np.isnan(labels), 0, labels) if allow_nan else labels, name)
     return labels.astype(np.float64, copy=False)
 
 
@@ -80,9 +80,16 @@ class InMemory:
     """Operations on whole columns, for rows on this machine."""
 
     def read(
-        self, X: Any, y: Any, weights: Any, groups: Any = None, time: Any = None, name: str = "y"
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        groups: Any = None,
+        time: Any = None,
+        name: str = "y",
+        allow_nan: bool = False,
     ) -> Data:
-        labels = read_labels(y, name)
+        labels = read_labels(y, name, allow_nan)
         if X.shape[0] != len(labels):
             raise ValueError(
                 f"X and {name} have inconsistent numbers of samples: {X.shape[0]} and {len(labels)}"

@@ -42,19 +42,16 @@ def as_matrix(X: Any) -> Any:
             return np.asarray(X).astype(np.float32, copy=False)
         matrix = np.empty(X.shape, np.float32, order="F")
         for k, (_, column) in enumerate(X.items()):
-            values = column.cat.codes if hasattr(column, "cat") else column
-            matrix[:, k] = values.to_numpy(np.float64, na_value=np.nan)
+            if hasattr(column, "cat"):
+                codes = column.cat.codes.to_numpy()
+                matrix[:, k] = np.where(codes < 0, np.nan, codes)
+            else:
+                matrix[:, k] = column.to_numpy(np.float64, na_value=np.nan)
         return matrix
 
 
 def unordered_categories(X: Any) -> list[bool] | None:
-    """Return which columns of a pandas frame are categories; None if `with_codes` cannot serve."""
+    """Return which columns of a pandas frame are categories; None if `as_matrix` cannot serve."""
     if not hasattr(X, "iloc") or any(getattr(dtype, "ordered", False) for dtype in X.dtypes):
         return None
     return [hasattr(dtype, "ordered") for dtype in X.dtypes]
-
-
-def with_codes(X: Any, categorical: list[bool]) -> Array:
-    """Return the frame as an array from which the boosters grow the same trees."""
-    matrix = np.ascontiguousarray(as_matrix(X))
-    return np.where((matrix < 0) & categorical, np.float32(np.nan), matrix)

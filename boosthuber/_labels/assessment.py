@@ -42,13 +42,17 @@ class Assessment(NamedTuple):
 
     def verdicts_on(self, data: Data, columns: InMemory) -> Verdicts:
         """Judge other rows as the table's own were."""
-        return _explained(
-            self.explainer, _measured(self.fit.detector, data, columns), data, columns
-        )
+        return verdicts_of(self.fit.detector, self.explainer, data, columns)
 
     def calibrated(self) -> Detector:
         """Return the detector with the quantiles of the labels that are not flagged."""
         return self.fit.calibrated(self.pilot, self.pilot_verdicts.reasons == 0)
+
+
+def verdicts_of(
+    detector: Detector, explainer: Explainer, data: Data, columns: InMemory
+) -> Verdicts:
+    return _explained(explainer, _measured(detector, data, columns), data, columns)
 
 
 def set_aside(reasons: Any, outliers: str = "auto") -> Any:

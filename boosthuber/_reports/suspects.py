@@ -25,6 +25,11 @@ def _near(value: float, width: float) -> str:
     return f"{value + 0.0:.{15 if width else 7}g}"
 
 
+def _grouped(text: str) -> str:
+    """From five digits on, since a year has no comma."""
+    return f"{float(text):,.15g}" if abs(float(text)) >= 10_000 else text
+
+
 def _judgement(data: Dataset, found: Examination, rows: Array) -> dict[str, list[str]]:
     widths = (found.high[rows] - found.low[rows]).tolist()
     low, expected, high = (
@@ -71,6 +76,8 @@ def suspect_table(data: Dataset, found: Examination, most: int, with_cells: bool
     if not len(rows := suspects[:most]):
         return None
     judgement = _judgement(data, found, rows)
+    for name in ("label", "expected", "low", "high", "suggested"):
+        judgement[name] = list(map(_grouped, judgement[name]))
     ranges = zip(judgement["low"], judgement["high"], strict=True)
     judgement["range"] = [f"{low} to {high}" for low, high in ranges]
     ours = ["row", *["score"] * with_cells, "label", "expected", "range", "suggested", "reason"]

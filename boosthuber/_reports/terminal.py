@@ -1,4 +1,4 @@
-"""The comparison and the audit as text, and their progress on standard error."""
+"""Sentences, tables and the audit as text, and progress on standard error."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,10 +9,7 @@ from rich.progress import track
 from rich.text import Text
 
 from boosthuber._audit.examination import Examination
-from boosthuber._comparison.results import Study
-from boosthuber._comparison.verdict import Verdict
-from boosthuber._reports.errors import error_tables, legend
-from boosthuber._reports.summary import study_notes, table_notes
+from boosthuber._reports.summary import table_notes
 from boosthuber._reports.suspects import suspect_table
 from boosthuber._reports.tables import Entry, Table
 from boosthuber._tables.datasets import Dataset
@@ -27,38 +24,28 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def comparison_text(
-    studies: Sequence[Study], verdict: Verdict, cautions: Sequence[str], colour: bool = False
-) -> str:
-    lines = _summary((note for study in studies for note in study_notes(study)), cautions)
-    for table in error_tables(studies):
-        lines += [Text()] * bool(lines) + _drawn(table)
-    lines += [Text(legend(studies), "dim")] + [Text()] * (not studies[0].data.example)
-    return _rendered(lines + _lines(str(verdict).split("\n")), colour)
-
-
 def audit_text(
     data: Dataset, found: Examination, cautions: Sequence[str], colour: bool = False
 ) -> str:
-    lines = [*_summary(table_notes(data), cautions), Text(), *_lines(found.findings)]
+    lines = [*summary(table_notes(data), cautions), Text(), *as_lines(found.findings)]
     if table := suspect_table(data, found, _MOST_SUSPECTS, with_cells=False):
-        lines += [Text(), *_drawn(table)]
-    return _rendered(lines, colour)
+        lines += [Text(), *drawn(table)]
+    return rendered(lines, colour)
 
 
 def as_warnings(cautions: Iterable[str]) -> list[str]:
     return [f"Warning: {sentence}" for sentence in cautions]
 
 
-def _lines(lines: Iterable[str], style: str = "") -> list[Text]:
+def as_lines(lines: Iterable[str], style: str = "") -> list[Text]:
     return [Text(printable(line), style) for line in lines]
 
 
-def _summary(notes: Iterable[str], cautions: Sequence[str]) -> list[Text]:
-    return _lines(notes) + _lines(as_warnings(cautions), "yellow")
+def summary(notes: Iterable[str], cautions: Sequence[str]) -> list[Text]:
+    return as_lines(notes) + as_lines(as_warnings(cautions), "yellow")
 
 
-def _rendered(lines: Sequence[Text], colour: bool) -> str:
+def rendered(lines: Sequence[Text], colour: bool) -> str:
     page = io.StringIO()
     console = Console(file=page, force_terminal=colour, force_jupyter=False)
     for line in lines:
@@ -67,7 +54,7 @@ def _rendered(lines: Sequence[Text], colour: bool) -> str:
     return page.getvalue().rstrip("\n")
 
 
-def _drawn(table: Table) -> list[Text]:
+def drawn(table: Table) -> list[Text]:
     def text(entry: Entry) -> Text:
         return Text(f"*{entry.text}", "bold green") if entry.best else Text(entry.text)
 

@@ -25,6 +25,8 @@ from boosthuber._labels.detector import (
     Weighting,
 )
 from boosthuber._labels.noise import Levels, Quantiles, Scale
+from boosthuber._labels.reasons import Explainer
+from boosthuber._labels.slips import Slips
 from boosthuber._labels.values import Values
 from boosthuber._storage.version_1 import FirstJudge, migrated_estimator
 from boosthuber._storage.version_2 import converted, encoder_of
@@ -48,6 +50,8 @@ _RECORDS: dict[str, Any] = {
     "limits": Limits,
     "category": Category,
     "residual quantiles": Quantiles,
+    "explainer": Explainer,
+    "slips": Slips,
     "distribution": Distribution,
     "by category": ByCategory,
     "deciles": Deciles,
@@ -63,7 +67,7 @@ _RECORDS: dict[str, Any] = {
 }
 _TAGS = {kind: tag for tag, kind in _RECORDS.items()}
 _COLUMNS = ("_selection", "_encoder")
-_PRIVATE = ("_predictor", "_detector")
+_PRIVATE = ("_predictor", "_detector", "_explainer")
 
 
 def to_plain_columns(state: dict[str, Any]) -> dict[str, Any]:
@@ -112,7 +116,7 @@ def from_plain(plain: dict[str, Any]) -> dict[str, Any]:
             state["booster_"] = _loaded(models[0], saved).booster
     if version < 3:
         encoder = encoder_of(state.pop("_categories"), state)
-        state |= {"_selection": Selection(), "_encoder": encoder}
+        state |= {"_selection": Selection(), "_encoder": encoder, "_explainer": None}
     return state
 
 

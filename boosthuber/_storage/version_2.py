@@ -18,10 +18,17 @@ _MARGIN = 1.5  # times the furthest good residual that it stored: where wrong la
 
 
 def encoder_of(categories: dict[Any, list[Any]], state: dict[str, Any]) -> Encoder:
-    """It kept the categories under their columns' labels, and matched them exactly."""
-    if not categories:
-        return Encoder([])
+    """It kept the categories under their columns' labels, and matched them exactly.
+
+    It kept none of a Dask frame, and nor did 0.1.0 of any.
+    """
     booster, names = state["booster_"], state.get("feature_names_in_")
+    if not categories:
+        in_xgboost = getattr(booster, "feature_names", None) and "c" in (
+            booster.feature_types or ()
+        )
+        in_lightgbm = getattr(booster, "pandas_categorical", None)
+        return Encoder([], left_to_booster=bool(in_xgboost or in_lightgbm))
     if names is None:  # labels that are not text, which only the booster noted
         names = getattr(booster, "feature_names", None) or booster.feature_name()
     positions = {str(name): k for k, name in enumerate(names)}

@@ -33,7 +33,7 @@ class Layout(NamedTuple):
         )
 
 
-def _roles(reader: Interpreter, names: Mapping[str, str]) -> Roles:
+def read_roles(reader: Interpreter, names: Mapping[str, str]) -> Roles:
     read = {
         role: reader.group(name) if role == "group" else reader.role(name, role)
         for role, name in names.items()
@@ -51,7 +51,7 @@ def assemble(
     text_at: Callable[[Array], dict[str, list[str]]],
 ) -> Dataset:
     """`unwanted` takes the labels, and returns masks under the names that `RowCounts` has."""
-    roles = _roles(reader, {**layout.roles, **layout.apart})
+    roles = read_roles(reader, {**layout.roles, **layout.apart})
     try:
         rows = choose_rows(roles, unwanted(roles.labels.values), fewest_rows)
         del roles  # on millions of rows, the features need their room

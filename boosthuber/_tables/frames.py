@@ -1,6 +1,6 @@
 """Reading a frame, an array or a sparse matrix into a `Dataset`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,9 +9,11 @@ from boosthuber._columns.encoder import Refusals, is_plain
 from boosthuber._columns.frames import FrameCells, Table, one_per_row
 from boosthuber._columns.interpreting import Interpreter
 from boosthuber._columns.names import distinct_names, feature_columns, named_roles
-from boosthuber._tables.assembly import Layout, assemble
+from boosthuber._columns.selection import as_table, role_values
+from boosthuber._estimation.features import take_rows
+from boosthuber._tables.assembly import Layout, assemble, read_roles
 from boosthuber._tables.datasets import FEWEST_ROWS, Dataset
-from boosthuber._tables.rows import is_placeholder
+from boosthuber._tables.rows import choose_rows, is_placeholder
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError
 
@@ -53,6 +55,40 @@ def from_arrays(
     data = assemble("data", Interpreter(columns), layout, unwanted, fewest_rows, [], text_at)
     return replace(
         data, is_plain=is_plain(X) and set(Refusals().characters).isdisjoint("".join(table.names))
+    )
+
+
+def from_new_rows(X: Any, y: Any, weight: Any, encode: Callable[[Any], Any]) -> Dataset:
+    """Read rows for a fitted model, which knows how to `encode` their features."""
+    X, y, weight = as_table(_computed(X)), _computed(y), _computed(weight)
+    matrix, weight = encode(X), role_values(X, {"weight": weight})["weight"]
+    given = {"target": ("y", y)} | ({} if weight is None else {"weight": ("weight", weight)})
+    columns = {
+        name: FrameCells(_per_row(values, name, matrix.shape[0]), name)
+        for name, values in given.values()
+    }
+    reader = Interpreter(columns)
+    roles = read_roles(reader, {role: name for role, (name, _) in given.items()})
+    reader.ask()
+    rows = choose_rows(roles, {}, fewest_rows=0)
+
+    def text_at(places: Array) -> dict[str, list[str]]:
+        table = Table(X)
+        cells = [*map(table.cells, range(len(table.names))), columns["y"]]
+        return _texts(dict(zip(distinct_names([*table.names, "y"]), cells, strict=True)), places)
+
+    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
+    return Dataset(
+        "data",
+        take_rows(matrix, rows.places),
+        rows.labels.values,
+        rows.places,
+        (),
+        rows.counts,
+        weights=rows.weights,
+        notes=[*rows.notes, *reader.notes],
+        warnings=reader.warnings,
+        text_at=text_at,
     )
 
 

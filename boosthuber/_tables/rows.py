@@ -54,7 +54,10 @@ def is_placeholder(labels: Array, placeholders: Sequence[float]) -> Array:
 
 
 def choose_rows(roles: Roles, unwanted: Mapping[str, Array], fewest_rows: int) -> ChosenRows:
-    """Choose the usable rows. `unwanted` holds masks under the names that `RowCounts` has."""
+    """Choose the usable rows. `unwanted` holds masks under the names that `RowCounts` has.
+
+    If `fewest_rows` is 0, nothing is to be learned from them, and any rows will do.
+    """
     needed = {"no_label": roles.labels, "no_time": roles.time, "no_weight": roles.weight}
     masks = {**unwanted, **{why: np.isnan(c.values) for why, c in needed.items() if c is not None}}
     usable, skipped = np.ones(len(roles.labels.values), bool), {}
@@ -64,7 +67,7 @@ def choose_rows(roles: Roles, unwanted: Mapping[str, Array], fewest_rows: int) -
     _check_values(roles, usable)
     places = np.flatnonzero(usable)
     count = len(places)
-    if count < max(fewest_rows, 1):
+    if count < fewest_rows:
         raise InputError(
             f"too few rows: {count} can be used, and at least {fewest_rows} are needed"
             + (f"; skipped {_listed(skipped)}" if any(skipped.values()) else "")
@@ -73,11 +76,11 @@ def choose_rows(roles: Roles, unwanted: Mapping[str, Array], fewest_rows: int) -
 
     labels = roles.labels.only(places)
     y = labels.values
-    if y.min() == y.max():
+    if fewest_rows and y.min() == y.max():
         raise InputError(f"every label is {y[0]:g}, so there is nothing to predict")
     time = None if roles.time is None else roles.time.only(places)
     weights = None if roles.weight is None else roles.weight.values[places]
-    if weights is not None and not weights.any():
+    if fewest_rows and weights is not None and not weights.any():
         raise InputError("every weight is 0, so there is nothing to learn from")
     notes, groups = _sentences(counts, skipped), None
     if roles.group is not None:

@@ -12,6 +12,7 @@ from boosthuber._estimation.splits import make_folds
 from boosthuber._estimation.trainer import Trained, Trainer
 from boosthuber._labels.assessment import Assessment, assess
 from boosthuber._labels.detector import Detector
+from boosthuber._labels.reasons import Explainer
 from boosthuber._targets.intervals import Intervals, fit_intervals
 from boosthuber._targets.judged import Judged
 from boosthuber._targets.notice import notice, share_of_total
@@ -27,6 +28,7 @@ class Fitted(NamedTuple):
     central: int
     """The place of the model that lies nearest to the typical label."""
     detector: Detector
+    explainer: Explainer
     intervals: Intervals
     outliers: Any
     scale: float
@@ -74,6 +76,7 @@ class Fitting:
             models,
             central,
             found.fit.detector,
+            found.explainer,
             fit_intervals(found, sample, models[central], typical or self.targets[central] == 0.5),
             self.columns.lasting(reasons > 0),
             _scale(found),

@@ -36,15 +36,16 @@ class Intervals(NamedTuple):
     def of(cls, detector: Detector) -> "Intervals":
         return cls(detector.cross_fit, detector.distribution, [])
 
-    def bounds(self, X: Any, predictions: Array, coverage: float) -> Array:
+    def quantiles(self, X: Any, predictions: Array, shares: list[float]) -> Array:
+        """Return a column for each share."""
         expected = self.expectation.of_new_rows(X, predictions)
-        shares = [(1 - coverage) / 2, (1 + coverage) / 2]
-        bounds = self.distribution.at(X, expected, shares, recalibration(X, self.categories))
+        found = self.distribution.at(X, expected, shares, recalibration(X, self.categories))
         centres = expected.predictions[:, None]
-        low, high = bounds.clip(centres - self.reach, centres + self.reach).T
-        if self.typical:
-            low, high = np.minimum(low, predictions), np.maximum(high, predictions)
-        return np.column_stack([low, high])
+        found = found.clip(centres - self.reach, centres + self.reach)
+        for column, share in zip(found.T, shares, strict=True):
+            if self.typical and share != 0.5:
+                (np.minimum if share < 0.5 else np.maximum)(column, predictions, out=column)
+        return found
 
 
 class _Calibration(NamedTuple):

@@ -23,6 +23,13 @@ class Predictor(NamedTuple):
         # Sorting never raises the sum of the pinball losses.
         return np.sort([trees.predict(X) for trees in self.models], axis=0)[self.ranks].T
 
-    def bounds(self, X: Any, coverage: float) -> Array:
+    def quantiles(self, X: Any, shares: list[float]) -> Array:
+        """Return those of each row's good labels."""
         assert self.intervals is not None
-        return self.intervals.bounds(X, self.models[self.central].predict(X), coverage)
+        return self.intervals.quantiles(X, self.models[self.central].predict(X), shares)
+
+    def without_spike(self) -> "Predictor":
+        """Return the one whose quantiles are of the labels that are not the spike's value."""
+        assert self.intervals is not None
+        distribution = self.intervals.distribution._replace(spike=None)
+        return self._replace(intervals=self.intervals._replace(distribution=distribution))

@@ -10,7 +10,7 @@ import numpy as np
 
 from boosthuber._estimation.candidates import FEWEST_TO_CHOOSE
 from boosthuber._estimation.data import Data
-from boosthuber._estimation.features import unordered_categories, with_codes
+from boosthuber._estimation.features import as_matrix, unordered_categories
 from boosthuber._estimation.splits import Folds, hold_out
 from boosthuber._estimation.trainer import Trained, Trainer, Trees, Validation, averaged
 from boosthuber._formulas.links import Link
@@ -126,7 +126,7 @@ class Training:
         categorical = None if library.names_columns else unordered_categories(self.sample.data.X)
 
         def read(rows: Judged) -> Judged:
-            X = rows.data.X if categorical is None else with_codes(rows.data.X, categorical)
+            X = rows.data.X if categorical is None else np.ascontiguousarray(as_matrix(rows.data.X))
             return rows._replace(data=rows.data._replace(X=X))
 
         quick = Trainer(

@@ -14,6 +14,11 @@ def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def number(value: float, digits: int = 12) -> str:
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:,.15g}".replace("-", "\N{MINUS SIGN}", rounded < 0)
+
+
 def amount(value: float, digits: int = 5) -> str:
     """Return a figure as people write it.
 

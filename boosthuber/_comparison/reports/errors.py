@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from boosthuber._boosters.registry import BOOSTER_NAMES
+from boosthuber._charts.bars import Standing
 from boosthuber._comparison.goals import ON_ALL, TITLES
-from boosthuber._comparison.models import BUILT_INS
+from boosthuber._comparison.models import BUILT_INS, PRESCIENT
 from boosthuber._comparison.results import CLEAN, Cell, Contender, Study
 from boosthuber._reports.tables import Entry, Heading, Table
 from boosthuber._utilities.messages import amount
@@ -141,6 +142,29 @@ def _entries(
 
     contenders = (Contender(booster, method) for method in methods)
     return [entry(contender) if contender in values else Entry("") for contender in contenders]
+
+
+def standings(studies: Sequence[Study], study: Study, booster: str) -> dict[str, list[Standing]]:
+    """Return the booster's errors under each fault, relative to the same best as in the tables."""
+    cells, error = [CLEAN, *study.injected], study.goal.error
+    methods, alone = _methods([study], cells), _fits_one_table(studies)
+
+    def standing(cell: Cell, method: str) -> Standing:
+        contender, name = Contender(booster, method), method_name(method)
+        side = "built-in" if method in BUILT_INS else PRESCIENT if method == PRESCIENT else "ours"
+        if contender not in study.figures(cell, error):
+            return Standing(name, side, math.nan, math.nan, "")
+        if contender == (best := study.best(cell, error, booster if alone else None)):
+            return Standing(name, side, 0.0, math.nan, "best")
+        excess, margin = study.excess(contender, best, cell, error)
+        return Standing(name, side, excess, margin, _relative(excess, margin, with_margin=False))
+
+    return {
+        "as they are" if cell == CLEAN else f"{_share(cell)} {cell.corruption}": [
+            standing(cell, method) for method in methods
+        ]
+        for cell in cells
+    }
 
 
 def _relative(excess: float, margin: float, with_margin: bool) -> str:

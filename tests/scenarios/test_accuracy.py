@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from problems import wrapper
-from shapes import draw
 
+from benchmarks.shapes import draw
 from boosthuber import AutoRobust, Huber
 from boosthuber._comparison.corruptions import corrupt
 

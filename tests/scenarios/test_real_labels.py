@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from problems import L1, wrapper
-from shapes import SHAPES, shape, signal
 
 import boosthuber
+from benchmarks.shapes import SHAPES, shape, signal
 from boosthuber import AutoRobust, RobustBoostRegressor
 
 

@@ -17,7 +17,7 @@ from problems import predictor, robust, standard, wrapper
 
 from boosthuber import AutoRobust, Huber, Tukey
 
-FOLDER = Path(__file__).with_name("stored")
+FOLDER = Path(__file__).parents[1] / "stored"
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*old encoding for string category")
 versions = pytest.mark.parametrize("version", [1, 2, 3])
 

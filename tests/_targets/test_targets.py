@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import features, predictor, robust, standard
-from shapes import draw, shape
 
+from benchmarks.shapes import draw, shape
 from boosthuber._comparison.corruptions import corrupt
 
 

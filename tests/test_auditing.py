@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from problems import wrapper
-from shapes import draw, shape
 
 import boosthuber
+from benchmarks.shapes import draw, shape
 from boosthuber._audit import judging
 
 

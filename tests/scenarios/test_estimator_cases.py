@@ -10,8 +10,8 @@ import pytest
 import xgboost as xgb
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import L1, features, predictor, robust, standard, wrapper
-from shapes import shape
 
+from benchmarks.shapes import shape
 from boosthuber import Huber, RobustBoostRegressor
 from boosthuber._boosters.library import BuiltIn
 from boosthuber._boosters.registry import library_of

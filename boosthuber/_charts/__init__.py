@@ -1,0 +1,1 @@
+"""The charts that the reports and `boosthuber.plot` share. They need matplotlib."""
