@@ -31,6 +31,8 @@ from boosthuber.objectives import Objective
 if TYPE_CHECKING:
     import onnx
 
+_WITHOUT_CATEGORIES = "an earlier release saved this model without its categories; fit it again"
+
 
 def _default_estimator() -> Any:
     from lightgbm import LGBMRegressor
@@ -237,7 +239,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ranks = np.argsort(self.target).argsort() if np.ndim(self.target) else None
         self._predictor = Predictor(models, ranks, fitted.central, fitted.intervals)
         self._detector: Any = fitted.detector
-        self._explainer = fitted.explainer
+        self._explainer, self._seen = fitted.explainer, fitted.seen
         self.booster_ = each([trees.export() for trees in models])
         self.n_iter_ = each([trees.rounds for trees in models])
         self.link_ = each(["log" if trees.link.log else "identity" for trees in models])
@@ -297,7 +299,7 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self._explainer is None:
             raise _saved_by("0.2 or earlier", "audit")
         data = from_new_rows(X, y, sample_weight, partial(numbers, self))
-        found = Auditor(self._predictor, self._detector, self._explainer).examine(data)
+        found = Auditor(self._predictor, self._detector, self._explainer, self._seen).examine(data)
         return Audit(data, found, data.warnings, X)
 
     def encode(self, X: Any) -> Any:
@@ -315,17 +317,17 @@ class RobustBoostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         from boosthuber._onnx.export import checked_graph
 
-        return checked_graph(self._predictor, self._known_encoder("ONNX"), column_names(self))
-
-    def _known_encoder(self, wanted: str) -> Encoder:
         check_is_fitted(self)
         if self._encoder.left_to_booster:
-            raise _saved_by("0.2 or earlier, which left its categories to the booster", wanted)
-        return self._encoder
+            raise ValueError(_WITHOUT_CATEGORIES)
+        return checked_graph(self._predictor, self._encoder, column_names(self))
 
     @property
     def categories_(self) -> dict[Any, list[Any]]:
-        encodings, names = self._known_encoder("categories_").encodings, column_names(self)
+        check_is_fitted(self)
+        if self._encoder.left_to_booster:
+            raise AttributeError(_WITHOUT_CATEGORIES)
+        encodings, names = self._encoder.encodings, column_names(self)
         return {names[e.position]: e.categories for e in encodings if e.reading.kind == "text"}
 
     @property

@@ -12,19 +12,27 @@ HOSTILE = ["=cmd()", "<script>alert(1)</script>", "@SUM(1)", "[bold]-1"]
 
 
 class Page(HTMLParser):
+    """`charts` holds the texts of each."""
+
+    _in_chart = False
+
     def __init__(self, path):
         super().__init__()
-        self.tags, self.text, self.paths = set(), [], {}
+        self.tags, self.text, self.charts = set(), [], []
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         named = dict(attributes)
         self.tags |= {tag, *named}
-        if tag == "path":
-            self.paths[named["class"]] = self.paths.get(named["class"], "") + named["d"]
+        if tag == "svg":
+            self.charts.append([])
+        self._in_chart = tag == "text"
+        assert named.get("xlink:href", "#").startswith(("#", "data:"))
 
     def handle_data(self, data):
         self.text.append(data)
+        if self._in_chart and data.strip():
+            self.charts[-1].append(data)
 
 
 def read_csv(path):

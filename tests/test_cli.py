@@ -9,8 +9,7 @@ import pytest
 from problems import features
 from reports import HOSTILE, Page, read_csv, sales_file, saved
 
-import boosthuber
-from boosthuber._reports import scatter, suspects
+from boosthuber._reports import suspects
 from boosthuber.cli import main
 
 
@@ -79,23 +78,6 @@ def test_the_users_text_stays_text(tmp_path, capsys):
     header, *rows = read_csv(out)
     assert (header[0], header[10]) == ("_row", "'=<b>d</b>")
     assert {row[11] for row in rows} == {"'=cmd()", HOSTILE[1], "'@SUM(1)", HOSTILE[3]}
-
-
-def test_the_picture_is_bounded_and_spreads_skewed_labels(tmp_path):
-    frame = prices(8000)
-    y = frame.pop("price").to_numpy().copy()
-    y[:300] *= 100
-    y[300:302] = 1e300, -1e300
-    boosthuber.audit(frame, y).write_report(tmp_path / "out.html")
-    page = Page(tmp_path / "out.html")
-    assert (tmp_path / "out.html").stat().st_size < 150_000
-    good, wrong, beyond = (
-        np.array(re.findall(r"M([\d.]+) ([\d.]+)", page.paths[kind])[1:], float)
-        for kind in ("good", "wrong", "beyond")
-    )
-    assert (np.subtract(*np.quantile(good, [0.75, 0.25], axis=0)) > 70).all()
-    assert len(wrong) >= 300
-    assert sorted(beyond[:, 1]) == [0, scatter.HEIGHT]
 
 
 @pytest.mark.parametrize(

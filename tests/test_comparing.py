@@ -299,7 +299,7 @@ def test_json_report_and_outliers(sales, tmp_path, capsys):
 
     page = Page(report)
     assert not {"script", "b", "src", "href"} & page.tags
-    assert "polyline" in page.tags
+    assert {"as they are", "best", "built-in L2", "+10%"} <= set(page.charts[0])
     assert {*HOSTILE, "=<b>d</b>"} <= set(page.text)
 
     header, *rows = read_csv(outliers)

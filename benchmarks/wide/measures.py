@@ -10,12 +10,13 @@ import boosthuber
 from benchmarks.accuracy import COVERAGE, interval_score
 from benchmarks.wide import built_ins
 from benchmarks.wide.built_ins import BARE_ROUNDS, L2, cached, wrapper
-from benchmarks.wide.tasks import Split, Task, prepare
+from benchmarks.wide.tasks import FAULT_SHARE, Split, Task, prepare
 from boosthuber._boosters.library import BuiltIn
+from boosthuber._comparison.corruptions import corrupt
 
 # Of the labels' spread, added to both errors, since a target that the features give away has none.
 FLOOR, INTERVAL_FLOOR = 0.02, 0.1
-QUANTILE = 0.95
+QUANTILE, BATCH = 0.95, 200
 LEVELS = (0.1, 0.5, 0.9, 0.95)
 _TIED = 0.001  # of the spread: a label this near a quantile may count on either side
 
@@ -120,6 +121,30 @@ class Measures:
             "interval": self.over_quantiles(typical.predict_interval(new, COVERAGE)),
             "coverage": np.mean((low <= y) & (y <= high)),
             "negative": max(map(self._negative_share, (typical, mean, quantile))),
+        }
+
+    def batches(self, state: str) -> dict[str, float]:
+        """`model.audit` on the test rows, as published and doubled."""
+        model, X, y = self.fitted(state, "typical"), self.split.X_test, self.split.y_test
+        batches = [slice(first, first + BATCH) for first in range(0, len(y) - BATCH + 1, BATCH)]
+
+        def alarms(factor: float, parts: list[slice]) -> int:
+            findings = (model.audit(X[rows], factor * y[rows]).findings for rows in parts)
+            return sum(each[0].startswith(("The labels", "Of the labels")) for each in findings)
+
+        noise, level = np.median(np.abs(y - model.predict(X))), np.median(np.abs(y))
+        telling = batches if noise < level / 2 else []
+        spoiled = corrupt(np.empty(0), y, "mixed", FAULT_SHARE, np.random.default_rng(0)).y
+        found = model.audit(X, y)
+        return {
+            "batches": len(batches),
+            "false alarms": alarms(1, batches),
+            "alarm on all rows": alarms(1, [slice(None)]),
+            "doubled batches": len(telling),
+            "missed batches": len(telling) - alarms(2, telling),
+            "new flagged": found.wrong.mean(),
+            "new coverage": np.mean((found.low <= y) & (y <= found.high)),
+            "new F1": f1_score(spoiled != y, model.audit(X, spoiled).wrong),
         }
 
     def _negative_share(self, model: boosthuber.RobustBoostRegressor) -> float:

@@ -21,6 +21,14 @@ def _share_above(column: str, limit: float) -> Figure:
     return lambda runs: f"{(runs[column].abs() > limit).mean():.1%}"
 
 
+def _count(part: str, whole: str) -> Figure:
+    return lambda runs: f"{runs[part].sum():,} of {runs[whole].sum():,}"
+
+
+def _by_state(figure: Callable[[str], Figure]) -> Figure:
+    return _both(figure("clean"), figure("dirty"))
+
+
 def _both(first: Figure, second: Figure) -> Figure:
     return lambda runs: f"{first(runs)} ({second(runs)})"
 
@@ -56,6 +64,23 @@ TABLES: dict[str, tuple[str, dict[str, Figure]]] = {
             "The largest dirty total over the true": lambda runs: (
                 f"{1 + runs['dirty total'].max():.2f}"
             ),
+        },
+    ),
+    "batches": (
+        "Fitted to clean (dirty) labels",
+        {
+            "Clean batches with a finding": _by_state(
+                lambda s: _count(f"{s} false alarms", f"{s} batches")
+            ),
+            "The same, of all test rows at once": _by_state(
+                lambda s: _mean(f"{s} alarm on all rows", ".1%")
+            ),
+            "Doubled batches without one": _by_state(
+                lambda s: _count(f"{s} missed batches", f"{s} doubled batches")
+            ),
+            "Clean labels in their range": _by_state(lambda s: _mean(f"{s} new coverage", ".1%")),
+            "Clean labels flagged": _by_state(lambda s: _mean(f"{s} new flagged", ".2%")),
+            "F1 on 5% faults": _by_state(lambda s: _mean(f"{s} new F1", ".3f")),
         },
     ),
     "objectives": (

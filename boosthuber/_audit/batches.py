@@ -12,7 +12,7 @@ from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import number
 
 _CHANCE = 0.001  # of a finding, from a model that is only just within its allowance
-_MOST_ON_ONE_SIDE = 0.6  # of the labels: a shift by a quarter of the noise is no news
+_MOST_ON_ONE_SIDE = 0.55  # of the labels: a shift by an eighth of the noise is no news
 _MOST_OUTSIDE = 2 * (1 - COVERAGE)
 FEWEST_ROWS = np.log(_CHANCE) / np.log(_MOST_ON_ONE_SIDE)  # that can show a shift
 
@@ -37,7 +37,7 @@ def shift(labels: Array, expected: Array, margins: Array, which: str = "labels")
 def _size(labels: Array, expected: Array) -> str:
     """Return a ratio if most labels are amounts, and else a difference."""
     amounts = (labels > 0) & (expected > 0)
-    if amounts.mean() < _MOST_ON_ONE_SIDE or (expected < 0).any():
+    if 2 * amounts.sum() < len(labels) or (expected < 0).any():
         return number(abs(np.median(labels - expected)), 2)
     ratio = float(np.median(labels[amounts] / expected[amounts]))
     if (factor := max(ratio, 1 / ratio)) < AS_A_FACTOR:

@@ -12,16 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, Formatter, MaxNLocator, NullLocator
 
 from boosthuber._utilities.arrays import Array
-from boosthuber._utilities.messages import amount, number
+from boosthuber._utilities.messages import IN_WORDS, number
 
 GOOD, BAD, NEUTRAL = "#0072b2", "#d55e00", "0.35"
 _SKEWED = 2.5  # times further from the median to the 99% quantile than to the 1% one
 _BEND_QUANTILE = 0.02  # of the sizes: the logarithm holds for nearly all labels
-_MOST_TICKS = {"x": 5, "y": 9}  # with room for numbers such as 10,000,000,025
+_MOST_TICKS = {"x": 5, "y": 7}  # with room for numbers such as 10,000,000,025
 # How far an axis follows wrong labels: three slipped digits, or twice the good labels' span.
 _LOG_REACH, _LINEAR_REACH = 1000, 2
 _MARGIN = 0.04  # of the axis, around the outermost points
-_IN_WORDS = 4  # digits, as in 1.359 billion
+_MOST_DIGITS = 14  # further ones are the noise of a tick's arithmetic
 _FOR_PAGES = {"svg.fonttype": "none", "svg.hashsalt": "boosthuber", "font.size": 9}
 
 Side = Literal["x", "y"]
@@ -31,19 +31,14 @@ class Amounts(Formatter):
     """Writes "1.5 billion", unless some tick needs more digits."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return number(x + 0.0)
+        return number(x, _MOST_DIGITS)
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         # A tick that should be 0 can be 1e-17.
         noise = 1e-9 * min(np.diff(values), default=0)
         values = [value * (abs(value) > noise) for value in values]
-        short = all(number(value, _IN_WORDS) == number(value) for value in values)
-        return [
-            amount(value).replace("-", "\N{MINUS SIGN}", value < 0)
-            if short and abs(value) >= 1e6
-            else self(value)
-            for value in values
-        ]
+        short = all(float(f"{x:.{IN_WORDS}g}") == float(f"{x:.{_MOST_DIGITS}g}") for x in values)
+        return [number(value, IN_WORDS if short else _MOST_DIGITS) for value in values]
 
 
 def with_amounts(ax: Axes, *sides: Side) -> None:

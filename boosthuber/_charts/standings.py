@@ -13,8 +13,8 @@ from boosthuber._charts.bars import Standing
 _COLOURS = {"built-in": "#e69f00", "ours": GOOD, "prescient": "0.7"}
 _LINEAR, _LONGEST = 0.1, 9  # in excess of the best error
 _TICKS = {0: "best", 0.1: "+10%", 1: "2×", _LONGEST: "10×"}
-_SIDE_BY_SIDE = 4
-_NAMES, _PANEL, _ROW, _FRAME = 1.8, 2.4, 0.21, 0.65  # inches
+_SIDE_BY_SIDE = 5
+_NAMES, _PANEL, _ROW, _FRAME = 1.8, 2.2, 0.21, 0.65  # inches
 
 
 def draw_standings(ax: Axes, standings: Sequence[Standing]) -> None:

@@ -15,7 +15,7 @@ from boosthuber._columns.readings import Reading
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError
 
-_PLAIN_TYPES = r"(?i)u?int(8|16|32|64)|float(32|64)|bool"
+_PLAIN_TYPES = r"(?i)u?int(8|16|32|64)|float(32|64)|bool|u?longlong|u?intc"
 
 
 class Refusals(NamedTuple):
@@ -120,10 +120,10 @@ class Encoder(NamedTuple):
 
     def _values(self, X: Any) -> Iterator[Array]:
         table, known = Table(X), {each.position: each for each in self.encodings}
-        for k, name in enumerate(table.names):
-            column, encoding = table.column(k), known.get(k)
-            if encoding is None and isinstance(column.dtype, np.dtype) and is_plain(column):
-                yield np.asarray(column)
+        for k, (name, column) in enumerate(zip(table.names, table.columns(), strict=True)):
+            encoding, dtype = known.get(k), column.dtype
+            if encoding is None and isinstance(dtype, np.dtype) and _is_plain_type(dtype):
+                yield column.to_numpy() if hasattr(column, "iloc") else np.asarray(column)
             else:
                 yield (encoding or Encoding(k, Reading())).values(FrameCells(column, name), name)
 
@@ -172,16 +172,21 @@ class Encoder(NamedTuple):
         return distinct_names(re.sub(pattern, "_", str(name)) for name in labels)
 
 
+def _is_plain_type(kind: Any) -> bool:
+    name = kind.type.__name__.rstrip("_") if isinstance(kind, np.dtype) else str(kind)  # quicker
+    return bool(re.fullmatch(_PLAIN_TYPES, name))
+
+
 def is_plain(X: Any) -> bool:
     """Whether the boosters take this table or column as it is."""
     if hasattr(X, "dtype"):
-        return bool(re.fullmatch(_PLAIN_TYPES, str(X.dtype)))
+        return _is_plain_type(X.dtype)
     if not (hasattr(X, "iloc") or is_polars(X)):
         return False
     # pandas' nullable types have the same names as Polars' own.
     kinds = set(X.dtypes)
     native = is_polars(X) or all(isinstance(kind, np.dtype) for kind in kinds)
-    return native and all(re.fullmatch(_PLAIN_TYPES, str(kind)) for kind in kinds)
+    return native and all(map(_is_plain_type, kinds))
 
 
 def _first_unread(cells: FrameCells, values: Array) -> str | None:

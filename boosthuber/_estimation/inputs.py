@@ -4,6 +4,7 @@ from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from boosthuber._columns.encoder import Encoder, Refusals
@@ -69,7 +70,7 @@ def for_booster(estimator: Any, X: Any, booster: Any) -> Any:
     index, matrix = X.index if hasattr(X, "iloc") else None, numbers(estimator, X)
     names = getattr(booster, "feature_names", None)  # XGBoost's
     if not (names or encoder.categorical or hasattr(estimator, "feature_names_in_")):
-        return matrix
+        return sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
     matrix = matrix.toarray() if hasattr(matrix, "toarray") else matrix
     return encoder.frame(matrix.T, names or encoder.names(column_names(estimator)), index)
 

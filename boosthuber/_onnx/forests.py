@@ -53,7 +53,9 @@ class Forest(NamedTuple):
             matrix = graph.add("Cast", matrix, to=TensorProto.FLOAT)
             matrix = graph.add("Cast", matrix, to=TensorProto.DOUBLE)
         else:
-            tiny = graph.add("LessOrEqual", graph.add("Abs", matrix), graph.constant(_LIGHTGBM_ZERO))
+            tiny = graph.add(
+                "LessOrEqual", graph.add("Abs", matrix), graph.constant(_LIGHTGBM_ZERO)
+            )
             matrix = graph.add("Where", tiny, graph.constant(0), matrix)
         trees, numbers, modes, values, features, trues, falses, missing = zip(
             *self.nodes, strict=True
@@ -151,6 +153,11 @@ class _XGBoostTree:
         if left == -1:
             return float(value)
         feature, goes_left = tree["split_indices"][node], bool(tree["default_left"][node])
-        if node in self._categories:
-            return _Split(feature, _among(self._categories[node]), (right, left), not goes_left)
-        return _Split(feature, [("BRANCH_LT", value)], (left, right), goes_left)
+        if (codes := self._categories.get(node)) is None:
+            return _Split(feature, [("BRANCH_LT", value)], (left, right), goes_left)
+        if 2 * len(codes) <= (last := max(codes, default=0)) + 1:
+            return _Split(feature, _among(codes), (right, left), not goes_left)
+        # Some releases list the larger side, which may have thousands.
+        others = _among(sorted(set(range(last)).difference(codes)))
+        tests = [("BRANCH_LT", 0.0), ("BRANCH_GT", float(last)), *others]
+        return _Split(feature, tests, (left, right), goes_left)

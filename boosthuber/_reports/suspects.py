@@ -12,6 +12,7 @@ from boosthuber._labels.reasons import REASONS
 from boosthuber._reports.tables import Entry, Table
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.messages import number
 
 AUDIT_COLUMNS = ("row", "score", "expected", "low", "high", "reason", "suggested")
 COMPARISON_COLUMNS = ("row", "expected", "outlier_score")
@@ -27,7 +28,8 @@ def _near(value: float, width: float) -> str:
 
 def _grouped(text: str) -> str:
     """From five digits on, since a year has no comma."""
-    return f"{float(text):,.15g}" if abs(float(text)) >= 10_000 else text
+    size = abs(float(text))
+    return text if 1e-4 <= size < 10_000 else "-" * text.startswith("-") + number(size, 15)
 
 
 def _judgement(data: Dataset, found: Examination, rows: Array) -> dict[str, list[str]]:

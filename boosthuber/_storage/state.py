@@ -33,6 +33,7 @@ from boosthuber._storage.version_2 import converted, encoder_of
 from boosthuber._targets.coverage import ByCategory
 from boosthuber._targets.deciles import Deciles
 from boosthuber._targets.intervals import Intervals
+from boosthuber._targets.novelty import Seen
 from boosthuber._targets.predictor import Predictor
 from boosthuber._utilities.formats import FORMAT, require_known_format
 
@@ -54,6 +55,7 @@ _RECORDS: dict[str, Any] = {
     "slips": Slips,
     "distribution": Distribution,
     "by category": ByCategory,
+    "seen": Seen,
     "deciles": Deciles,
     "intervals": Intervals,
     "predictor": Predictor,
@@ -67,7 +69,7 @@ _RECORDS: dict[str, Any] = {
 }
 _TAGS = {kind: tag for tag, kind in _RECORDS.items()}
 _COLUMNS = ("_selection", "_encoder")
-_PRIVATE = ("_predictor", "_detector", "_explainer")
+_PRIVATE = ("_predictor", "_detector", "_explainer", "_seen")
 
 
 def to_plain_columns(state: dict[str, Any]) -> dict[str, Any]:
@@ -116,7 +118,7 @@ def from_plain(plain: dict[str, Any]) -> dict[str, Any]:
             state["booster_"] = _loaded(models[0], saved).booster
     if version < 3:
         encoder = encoder_of(state.pop("_categories"), state)
-        state |= {"_selection": Selection(), "_encoder": encoder, "_explainer": None}
+        state |= {"_selection": Selection(), "_encoder": encoder, "_explainer": None, "_seen": None}
     return state
 
 

@@ -16,6 +16,7 @@ from boosthuber._labels.reasons import Explainer
 from boosthuber._targets.intervals import Intervals, fit_intervals
 from boosthuber._targets.judged import Judged
 from boosthuber._targets.notice import notice, share_of_total
+from boosthuber._targets.novelty import Seen
 from boosthuber._targets.targets import Setting, target_for
 from boosthuber._targets.training import SAMPLE_SIZE, Model, Training
 from boosthuber._utilities.arrays import Array
@@ -29,6 +30,7 @@ class Fitted(NamedTuple):
     """The place of the model that lies nearest to the typical label."""
     detector: Detector
     explainer: Explainer
+    seen: Seen
     intervals: Intervals
     outliers: Any
     scale: float
@@ -77,6 +79,7 @@ class Fitting:
             central,
             found.fit.detector,
             found.explainer,
+            Seen.of(found.pilot.rows.X, found.fit.expected.predictions),
             fit_intervals(found, sample, models[central], typical or self.targets[central] == 0.5),
             self.columns.lasting(reasons > 0),
             _scale(found),

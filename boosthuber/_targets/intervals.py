@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boosthuber._estimation.data import Data
+from boosthuber._estimation.data import Data, InMemory
 from boosthuber._labels.assessment import Assessment
 from boosthuber._labels.detector import CrossFit, Detector, Distribution, Expected
 from boosthuber._labels.fitting import residual_quantiles, with_size_models
-from boosthuber._labels.noise import Levels
+from boosthuber._labels.noise import Levels, Quantiles
 from boosthuber._labels.pilot import Pilot
 from boosthuber._targets.coverage import ByCategory, by_category, recalibration
 from boosthuber._targets.deciles import Deciles
@@ -31,6 +31,8 @@ class Intervals(NamedTuple):
     """The labels' range. No bound lies further from its centre."""
     typical: bool = False
     """Whether the final model predicts the typical label, which every interval then holds."""
+    unflagged: Quantiles | None = None
+    """The distribution's, without the labels that are flagged and yet count."""
 
     @classmethod
     def of(cls, detector: Detector) -> "Intervals":
@@ -67,14 +69,24 @@ def fit_intervals(found: Assessment, sample: Judged, model: Model, typical: bool
         calibration = _around_pilot(found, sample)
     pilot, used, expected, levels, expectation = calibration
     labels = sample.data.y[~sample.aside]
-    quantiles = residual_quantiles(pilot, levels, expected, used)
-    quantiles = quantiles._replace(lowest=_floor_of(labels), highest=-_floor_of(-labels))
+    judged = (
+        found.pilot_verdicts if pilot is found.pilot else found.verdicts_on(pilot.rows, InMemory())
+    )
+    good = used & (judged.reasons == 0)
+    quantiles, unflagged = (
+        residual_quantiles(pilot, levels, expected, rows)._replace(
+            lowest=_floor_of(labels), highest=-_floor_of(-labels)
+        )
+        for rows in (used, good if good.any() else used)
+    )
     shares = quantiles.shares_below(levels.standardised(pilot.rows.y, *expected), expected[0])
     # How a series has drifted of late says little of how it will.
     lasting = sample.data.time is None
     categories = by_category(pilot.rows.take(used).X, shares[used]) if lasting else []
     distribution = Distribution(levels, quantiles, detector.spike)
-    return Intervals(expectation, distribution, categories, float(np.ptp(labels)), typical)
+    return Intervals(
+        expectation, distribution, categories, float(np.ptp(labels)), typical, unflagged
+    )
 
 
 def _around_pilot(found: Assessment, sample: Judged) -> _Calibration:

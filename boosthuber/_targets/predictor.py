@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boosthuber._estimation.trainer import Trees
+from boosthuber._labels.detector import Distribution
 from boosthuber._targets.intervals import Intervals
 from boosthuber._utilities.arrays import Array
 
@@ -24,12 +25,14 @@ class Predictor(NamedTuple):
         return np.sort([trees.predict(X) for trees in self.models], axis=0)[self.ranks].T
 
     def quantiles(self, X: Any, shares: list[float]) -> Array:
-        """Return those of each row's good labels."""
+        """Return those of each row's labels that count."""
         assert self.intervals is not None
         return self.intervals.quantiles(X, self.models[self.central].predict(X), shares)
 
-    def without_spike(self) -> "Predictor":
-        """Return the one whose quantiles are of the labels that are not the spike's value."""
+    def of_good_labels(self, with_spike: bool = True) -> "Predictor":
+        """Return the one whose quantiles leave out every flagged label."""
         assert self.intervals is not None
-        distribution = self.intervals.distribution._replace(spike=None)
+        assert self.intervals.unflagged is not None
+        levels, _, spike = self.intervals.distribution
+        distribution = Distribution(levels, self.intervals.unflagged, spike if with_spike else None)
         return self._replace(intervals=self.intervals._replace(distribution=distribution))

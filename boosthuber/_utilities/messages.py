@@ -5,6 +5,8 @@ import shlex
 
 import numpy as np
 
+IN_WORDS = 4  # digits, as in 1.359 billion
+
 
 class InputError(ValueError):
     """The data or the options cannot be used. The message is meant for the user as it is."""
@@ -15,8 +17,17 @@ def counted(count: int | np.integer, noun: str) -> str:
 
 
 def number(value: float, digits: int = 12) -> str:
-    rounded = float(f"{value:.{digits}g}")
-    return f"{rounded:,.15g}".replace("-", "\N{MINUS SIGN}", rounded < 0)
+    """Return a value in at most that many digits. A rough one may be in words.
+
+    >>> number(1359000000), number(1359000000, 2), number(0.00005)
+    ('1,359,000,000', '1.4 billion', '0.00005')
+    """
+    size = float(f"{abs(value):.{digits}g}")
+    if digits <= IN_WORDS and size >= 1e6:
+        text = amount(size)
+    else:
+        text = np.format_float_positional(size) if 1e-6 <= size < 1e-4 else f"{size:,.15g}"
+    return "\N{MINUS SIGN}" * int(value < 0) + text
 
 
 def amount(value: float, digits: int = 5) -> str:
@@ -29,7 +40,7 @@ def amount(value: float, digits: int = 5) -> str:
         return f"{value:.3g}"
     for size, name in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
         if abs(value) >= size:
-            return f"{value / size:.4g} {name}"
+            return f"{value / size:.{IN_WORDS}g} {name}"
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_equal
 from problems import predictor, robust, standard, wrapper
 
 from boosthuber import AutoRobust, Huber, Tukey
+from boosthuber._storage.version_2 import encoder_of
 
 FOLDER = Path(__file__).parents[1] / "stored"
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*old encoding for string category")
@@ -87,6 +88,34 @@ def test_estimators(version, booster, variant, monkeypatch):
         else:
             assert_allclose(model.predict_interval(X), entry["intervals"], rtol=1e-6)
             assert_allclose(model.predict_interval(X, 0.99), entry["wide intervals"], rtol=1e-6)
+        if version < 3:
+            with pytest.raises(ValueError, match="fit it again for audit"):
+                model.audit(X, y)
+
+
+def test_audits_are_stored(booster):
+    entry = stored(3)[f"{booster} log"]
+    found = entry["model"].audit(entry["X"], entry["y"])
+    assert found.reason[0] == "1,000 times too large"
+    assert_allclose([found.low, found.high, found.suggested], entry["audit"], rtol=1e-6)
+
+
+@versions
+def test_export(version, booster):
+    pytest.importorskip("onnxruntime")
+    entry = stored(version)[f"{booster} {'typical' if version == 1 else 'categories'}"]
+    model, X = entry["model"], entry["X"] if version == 1 else pd.DataFrame(entry["X"])
+    assert_allclose(predictor(model.booster_)(model.encode(X)), entry["predictions"], rtol=1e-5)
+    assert len(model.to_onnx().graph.input) == (1 if version == 1 else 3)
+
+
+def test_categories_that_only_the_booster_kept(booster):
+    """0.2.0 stored none for a Dask frame, and nor did 0.1.0 for any."""
+    entry = stored(2)[f"{booster} categories"]
+    model, X = saved_again(entry["model"]), pd.DataFrame(entry["X"]).astype({"shop": "category"})
+    model._encoder = encoder_of({}, vars(model))
+    assert_allclose(saved_again(model).predict(X), entry["predictions"], rtol=1e-6)
+    assert not hasattr(model, "categories_")
 
 
 @versions

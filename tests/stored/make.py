@@ -58,6 +58,8 @@ def entry_for(model, X, y, **more):
         entry["attributes"] = {name: getattr(model, name) for name in names}
         entry["intervals"] = model.predict_interval(table)
         entry["wide intervals"] = model.predict_interval(table, 0.99)
+        found = model.audit(table, y)
+        entry["audit"] = np.array([found.low, found.high, found.suggested])
     return entry
 
 
