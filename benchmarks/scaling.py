@@ -84,7 +84,9 @@ def one_row() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", type=int, default=SIZES, help="others are only printed")
+    parser.add_argument(
+        "--rows", nargs="+", type=int, default=SIZES, help="others are only printed"
+    )
     sizes, columns = tuple(parser.parse_args().rows), []
     warnings.simplefilter("ignore", UserWarning)  # about limits and labels set aside
     sentence = one_row()  # which also compiles
@@ -93,7 +95,9 @@ def main() -> None:
             named = calls(*sales(rows), Path(folder))
             times = (float(f"{seconds(call):.2g}") for call in named.values())
             columns.append([f"{time:g}" for time in times])
-    table = markdown(["Seconds", *(f"{n:,} rows" for n in sizes)], zip(named, *columns, strict=True))
+    table = markdown(
+        ["Seconds", *(f"{n:,} rows" for n in sizes)], zip(named, *columns, strict=True)
+    )
     (partial(publish, "scaling") if sizes == SIZES else print)(f"{table}\n\n{sentence}")
 
 

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from boosthuber._utilities.arrays import Array, shuffled
 from boosthuber.objectives import OBJECTIVES, DeltaObjective
 
 try:
     from matplotlib import pyplot
     from matplotlib.axes import Axes
 
-    from boosthuber._charts.audits import draw_labels, draw_series
-    from boosthuber._charts.axes import BAD, GOOD, span, with_amounts
+    from boosthuber._charts.audits import MOST_POINTS, draw_labels, draw_series
+    from boosthuber._charts.axes import ABOVE_THE_AXES, BAD, GOOD, span, with_amounts
     from boosthuber._charts.standings import draw_standings
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
@@ -26,11 +27,16 @@ if TYPE_CHECKING:
     from boosthuber.comparing import Comparison
     from boosthuber.regressor import RobustBoostRegressor
 
-_BITMAP_FROM = 20_000  # rows, so that a PDF stays small
+_BITMAP_FROM = 2000  # rows, so that a PDF stays small
 
 
 def _axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _some(rows: Array) -> Array:
+    """More points would only cover each other."""
+    return np.sort(shuffled(rows)[:MOST_POINTS])
 
 
 def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | None = None) -> Axes:
@@ -44,8 +50,9 @@ def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | No
     many = len(r) > _BITMAP_FROM
     good = f"good ({np.count_nonzero(~flagged):,})"
     bad = f"looks wrong ({np.count_nonzero(flagged):,})"
-    ax.scatter(predictions[~flagged], r[~flagged], 6, GOOD, alpha=0.4, label=good, rasterized=many)
-    ax.scatter(predictions[flagged], r[flagged], 18, BAD, marker="x", label=bad, rasterized=many)
+    kept, marked = _some(np.flatnonzero(~flagged)), _some(np.flatnonzero(flagged))
+    ax.scatter(predictions[kept], r[kept], 6, GOOD, alpha=0.4, label=good, rasterized=many)
+    ax.scatter(predictions[marked], r[marked], 18, BAD, marker="x", label=bad, rasterized=many)
     ax.axhline(0, color="0.3", linewidth=0.8)
     band = float(np.abs(r[~flagged]).max(initial=0))
     if band and np.abs(r).max() > 5 * band:
@@ -53,7 +60,7 @@ def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | No
         ax.autoscale_view()
     ax.set(xlabel="prediction", ylabel="label \N{MINUS SIGN} prediction")
     with_amounts(ax, "x", "y")
-    ax.legend()
+    ax.legend(**ABOVE_THE_AXES)
     return ax
 
 
@@ -72,19 +79,22 @@ def intervals(
     wrong = np.asarray(model.outlier_score(X, y))[order] > 0
     inside, ranks = (low <= labels) & (labels <= high), np.arange(len(labels))
     many = len(labels) > _BITMAP_FROM
-    ax.vlines(ranks, low, high, "0.8", label=f"{coverage:.0%} interval", zorder=0, rasterized=many)
+    drawn = _some(ranks)
+    band: dict[str, Any] = {"label": f"{coverage:.0%} interval", "zorder": 0, "rasterized": many}
+    ax.vlines(drawn, low[drawn], high[drawn], "0.8", **band)
     share = inside[~wrong].mean() if not wrong.all() else 0
     for rows, colour, label in (
         (inside, GOOD, f"inside ({share:.0%} of the good labels)"),
         (~inside & ~wrong, BAD, "outside"),
     ):
-        ax.scatter(ranks[rows], labels[rows], 5, colour, label=label, rasterized=many)
+        own = drawn[rows[drawn]]
+        ax.scatter(own, labels[own], 5, colour, label=label, rasterized=many)
     left_out = f" ({np.count_nonzero(wrong):,} left out as wrong)" if wrong.any() else ""
     ax.set(xlabel=f"rows, by the middle of their interval{left_out}", ylabel="label")
     if "log" in np.atleast_1d(model.link_) and low.min() > 0:
         span(ax, "y", np.r_[low, high, labels[~wrong]], float(10 ** np.floor(np.log10(low.min()))))
-    with_amounts(ax, "y")
-    ax.legend()
+    with_amounts(ax, "x", "y")
+    ax.legend(**ABOVE_THE_AXES)
     return ax
 
 

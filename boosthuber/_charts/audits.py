@@ -7,14 +7,22 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 
 from boosthuber._audit.examination import Examination, FaultySeries
-from boosthuber._charts.axes import BAD, GOOD, NEUTRAL, bend_of, span, svg, within_reach
+from boosthuber._charts.axes import (
+    ABOVE_THE_AXES,
+    BAD,
+    GOOD,
+    NEUTRAL,
+    bend_of,
+    span,
+    svg,
+    within_reach,
+)
 from boosthuber._tables.datasets import Dataset
 from boosthuber._utilities.arrays import Array, shuffled
 
-_MOST_GOOD, _MOST_WRONG = 20_000, 2000  # points; more would only cover each other
+MOST_POINTS, _MOST_WRONG = 20_000, 2000  # points; more would only cover each other
 _TOP_SUSPECTS = 100  # always drawn; the others are sampled
 _CONTEXT, _FEWEST_AROUND = 3, 100  # times the longest run, and rows, on either side of the runs
-_LEGEND = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 4, "frameon": False}
 
 
 def _mark_wrong(ax: Axes, x: Array, labels: Array, ends: tuple[float, float], name: str) -> None:
@@ -34,7 +42,7 @@ def _mark_wrong(ax: Axes, x: Array, labels: Array, ends: tuple[float, float], na
 
 def draw_labels(ax: Axes, data: Dataset, found: Examination) -> None:
     suspects = found.suspects()
-    good = shuffled(np.flatnonzero(found.score <= 0))[:_MOST_GOOD]
+    good = shuffled(np.flatnonzero(found.score <= 0))[:MOST_POINTS]
     wrong = np.r_[suspects[:_TOP_SUSPECTS], shuffled(suspects[_TOP_SUSPECTS:])[:_MOST_WRONG]]
     expected = found.expected[np.r_[good, wrong]]
     bend = bend_of(usual := np.r_[data.y[good], expected])
@@ -53,7 +61,7 @@ def draw_labels(ax: Axes, data: Dataset, found: Examination) -> None:
     ax.set(xlabel="expected", ylabel="label" + " (log scale)" * (bend is not None))
     ax.grid(color="0.92", zorder=0)
     ax.set_axisbelow(True)
-    ax.legend(**_LEGEND)
+    ax.legend(**ABOVE_THE_AXES)
 
 
 def draw_series(ax: Axes, data: Dataset, found: Examination, series: FaultySeries) -> None:
@@ -85,7 +93,7 @@ def draw_series(ax: Axes, data: Dataset, found: Examination, series: FaultySerie
         ax.xaxis.set_major_formatter(concise(ax.xaxis.get_major_locator()))
     else:
         ax.ticklabel_format(axis="x", style="plain", useOffset=False)
-    ax.legend(**_LEGEND | {"ncols": 5})
+    ax.legend(**ABOVE_THE_AXES)
 
 
 def labels_svg(data: Dataset, found: Examination) -> str:

@@ -15,6 +15,8 @@ from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import IN_WORDS, number
 
 GOOD, BAD, NEUTRAL = "#0072b2", "#d55e00", "0.35"
+# A legend there covers no point, and matplotlib need not search the points for a place.
+ABOVE_THE_AXES = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 5, "frameon": False}
 _SKEWED = 2.5  # times further from the median to the 99% quantile than to the 1% one
 _BEND_QUANTILE = 0.02  # of the sizes: the logarithm holds for nearly all labels
 _MOST_TICKS = {"x": 5, "y": 7}  # with room for numbers such as 10,000,000,025

@@ -145,13 +145,13 @@ class Slips(NamedTuple):
         others = np.take(_OTHER_FAULTS, beyond_all)
         # Where the noise reaches past zero, any label lands once it is made small enough.
         telling = (labels != 0) & (np.abs(centres) > sizes / 2)
-        logs = [self._log_masses(labels) + np.log(others / np.abs(labels - centres).clip(1e-280))]
-        for repaired in labels / FACTORS[1:, None]:
-            z = self.ruler.distances(repaired, centres, sizes)
-            lands = telling & (self.reach[0] <= z) & (z <= self.reach[1])
-            lands |= beyond_all & (self.ends[0] <= repaired) & (repaired <= self.ends[1])
-            density = -np.log(np.pi * sizes) - 2 * np.log(np.hypot(z, 1))  # Cauchy's
-            logs.append(np.where(lands, density + self._log_masses(repaired), -np.inf))
+        other = self._log_masses(labels) + np.log(others / np.abs(labels - centres).clip(1e-280))
+        repaired = labels / FACTORS[1:, None]
+        z = self.ruler.distances(repaired, centres, sizes)
+        lands = telling & (self.reach[0] <= z) & (z <= self.reach[1])
+        lands |= beyond_all & (self.ends[0] <= repaired) & (repaired <= self.ends[1])
+        density = -np.log(np.pi * sizes) - 2 * np.log(np.hypot(z, 1))  # Cauchy's
+        logs = np.vstack([other, np.where(lands, density + self._log_masses(repaired), -np.inf)])
         return np.exp(logs - np.max(logs, axis=0))
 
     def _log_masses(self, values: Array) -> Array:
