@@ -120,10 +120,11 @@ class Encoder(NamedTuple):
 
     def _values(self, X: Any) -> Iterator[Array]:
         table, known = Table(X), {each.position: each for each in self.encodings}
-        for k, (name, column) in enumerate(zip(table.names, table.columns(), strict=True)):
+        columns = table.columns(set(self.categorical))
+        for k, (name, column) in enumerate(zip(table.names, columns, strict=True)):
             encoding, dtype = known.get(k), column.dtype
             if encoding is None and isinstance(dtype, np.dtype) and _is_plain_type(dtype):
-                yield column.to_numpy() if hasattr(column, "iloc") else np.asarray(column)
+                yield np.asarray(column)
             else:
                 yield (encoding or Encoding(k, Reading())).values(FrameCells(column, name), name)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from boosthuber._columns.text import MOST_SHAPES, SHAPE_LENGTH, TYPED_NUMBER, Sh
 from boosthuber._utilities.arrays import Array
 from boosthuber._utilities.messages import InputError
 
+_FEW_ROWS = 100  # whose cells pandas hands over in less time than it makes a series of each column
 _ALIKE = str.maketrans("123456789", "000000000")
 _LEADING_ZERO = re.compile(r"\D*0")
 
@@ -50,11 +51,18 @@ class Table:
             return X.iloc[:, position]
         return X[:, position] if hasattr(X, "dtypes") or hasattr(X, "dtype") else X.column(position)
 
-    def columns(self) -> Iterable[Any]:
-        """Return each in turn, which pandas does three times as fast."""
-        if hasattr(self._X, "iloc"):
-            return (column for _, column in self._X.items())
-        return map(self.column, range(len(self.names)))
+    def columns(self, of_text: Container[int]) -> Iterator[Any]:
+        """Yield each in turn. Numbers, and those at the positions `of_text`, may be arrays."""
+        X = self._X
+        cells = X.to_numpy(object) if hasattr(X, "iloc") and self.rows <= _FEW_ROWS else None
+        if cells is None:
+            yield from map(self.column, range(len(self.names)))
+            return
+        for k, dtype in enumerate(X.dtypes):
+            if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+                yield cells[:, k].astype(dtype)
+            else:
+                yield cells[:, k] if k in of_text else self.column(k)
 
     def cells(self, position: int) -> "FrameCells":
         return FrameCells(self.column(position), self.names[position])

@@ -29,6 +29,12 @@ def test_the_booster_takes_any_table(booster, kind):
     assert encoded["make"][:4].isna().tolist() == [True, False, False, True]
 
 
+def test_a_few_rows_are_read_as_many_are():
+    model, X = fitted("lightgbm", "typical", "log"), new_cars()[0]
+    for table in (X, X.convert_dtypes(), X.astype({"make": "category"})):
+        pd.testing.assert_frame_equal(model.encode(table[:20]), model.encode(X)[:20])
+
+
 def test_numbers_come_back_in_the_form_of_the_fit(booster):
     X, y = standard(rows=400)
     frame = pd.DataFrame(X, columns=list("abcd"))
