@@ -6,6 +6,7 @@ from benchmarks import (
     audits,
     classics,
     hyperparameters,
+    scaling,
     series,
     speed,
     stations,
@@ -15,7 +16,16 @@ from benchmarks.wide import peers
 from benchmarks.wide.__main__ import main as wide
 
 if __name__ == "__main__":
-    for benchmark in (speed, accuracy, audits, totals, hyperparameters, ablation, classics):
+    for benchmark in (
+        speed,
+        scaling,
+        accuracy,
+        audits,
+        totals,
+        hyperparameters,
+        ablation,
+        classics,
+    ):
         benchmark.main()
     stations.main()
     series.main()

@@ -74,22 +74,22 @@ def saved(ax, folder: Path) -> None:
     ax.figure.savefig(folder / "out.png")
 
 
-def one_row() -> str:
+def smallest_uses() -> str:
     X, y = sales(SIZES[0])
     model, row = boosthuber.RobustBoostRegressor().fit(X, y), X[:1]
     uses = partial(model.predict, row), partial(model.audit, row, y[:1])
     predict, audit = (1e3 * np.median([seconds(use) for _ in range(_TURNS)]) for use in uses)
-    return f"One row takes {predict:.1f} ms in `predict`, and {audit:.1f} ms in `model.audit`."
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--rows", nargs="+", type=int, default=SIZES, help="others are only printed"
+    line = [sys.executable, "-m", "boosthuber", "compare"]
+    demonstration = seconds(partial(subprocess.run, line, check=True, capture_output=True))
+    return (
+        f"One row takes {predict:.1f} ms in `predict`, and {audit:.1f} ms in `model.audit`. "
+        f"`boosthuber compare` without a file takes {demonstration:.0f} s."
     )
-    sizes, columns = tuple(parser.parse_args().rows), []
+
+
+def main(sizes: tuple[int, ...] = SIZES) -> None:
     warnings.simplefilter("ignore", UserWarning)  # about limits and labels set aside
-    sentence = one_row()  # which also compiles
+    sentence, columns = smallest_uses(), []  # which also compiles
     for rows in sizes:
         with TemporaryDirectory() as folder:
             named = calls(*sales(rows), Path(folder))
@@ -102,4 +102,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--rows", nargs="+", type=int, default=SIZES, help="others are only printed"
+    )
+    main(tuple(parser.parse_args().rows))

@@ -13,12 +13,9 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import lightgbm as lgb
 import numpy as np
-import pandas as pd
 import xgboost as xgb
 
 import boosthuber
@@ -209,24 +206,6 @@ def estimator() -> None:
     publish("estimator time", markdown(header, zip(names, *columns.values(), strict=True)))
 
 
-def commands() -> None:
-    def command(*arguments: object) -> str:
-        line = [sys.executable, "-m", "boosthuber", *map(str, arguments)]
-        return f"{seconds(partial(subprocess.run, line, check=True, capture_output=True)):.0f}"
-
-    table = [["no file", "", "", command("compare")]]
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "prices.csv"
-        for rows in (10_000, 100_000):
-            X, y = problem("prices", rows)
-            pd.DataFrame(X).add_prefix("x").assign(price=y).to_csv(path, index=False)
-            in_python = f"{seconds(partial(boosthuber.audit, X, y)):.1f}"
-            both = (command(name, path, "--target", "price") for name in ("audit", "compare"))
-            table.append([f"{rows:,} rows", in_python, *both])
-    header = ["Seconds", "`audit(X, y)`", "`boosthuber audit`", "`boosthuber compare`"]
-    publish("commands", markdown(header, table))
-
-
 def time_to_accuracy() -> None:
     table, ratios = [], {booster: [] for booster in BOOSTERS}
     for name in PROBLEMS:
@@ -263,7 +242,7 @@ def first_call() -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (first_call, calls, rounds, wide_fits, estimator, commands, time_to_accuracy)
+    for part in (first_call, calls, rounds, wide_fits, estimator, time_to_accuracy)
 }
 
 

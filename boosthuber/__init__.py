@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from boosthuber.regressor import RobustBoostRegressor
     from boosthuber.tables import TableRegressor
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Audit",
     "AutoRobust",

@@ -124,6 +124,8 @@ TABLES: dict[str, tuple[str, dict[str, Figure]]] = {
 def headline(runs: pd.DataFrame) -> str:
     titles = {
         "AutoRobust()": "`AutoRobust()` over L1",
+        "Huber()": "`Huber()` over L1",
+        "Quantile(0.9)": "`Quantile(0.9)` over the built-in on clean labels",
         "typical": "The estimator's typical value, over the best of L1 and L2 on y and log y",
         "mean": "Its mean, over L2 on clean labels",
         "quantile": "Its 95% quantile, over the built-in's on clean labels",
