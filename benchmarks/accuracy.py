@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 import boosthuber
 from benchmarks.publishing import machine, markdown, publish
-from benchmarks.references import built_in_errors, error_on_test, prescient_interval, train, trees
+from benchmarks.references import built_in_errors, error_on_test, train, trees
 from benchmarks.suites import SEEDS, SUITES, Cell, cells, prepare
 from boosthuber._boosters.registry import BOOSTER_NAMES
 from boosthuber._estimation.data import Data
@@ -18,7 +18,6 @@ from boosthuber._estimation.recipes import Recipe
 AUTO, ESTIMATOR = "`AutoRobust()`", "`RobustBoostRegressor()`"
 CONVEX = [boosthuber.Huber(), boosthuber.PseudoHuber(), boosthuber.LogCosh()]
 COVERAGE = 0.8
-INTERVAL_CELLS = {"clean": ("none", 0.0), "10% mixed": ("mixed", 0.1), "25% mixed": ("mixed", 0.25)}
 
 
 def bare_error(cell: Cell, booster: str, objective: boosthuber.Objective) -> float:
@@ -39,13 +38,7 @@ def measure_estimator(cell: Cell, booster: str) -> dict[str, float]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*typical value is 0|Training ended")
         model.fit(*data.train[:2], None, *data.dirty_validation[:2])
-    figures = {ESTIMATOR: error_on_test(model.predict, data)}
-    if (cell.fault, cell.share) in INTERVAL_CELLS.values():
-        bounds, y = model.predict_interval(data.test.X, COVERAGE), data.test.y
-        theirs = prescient_interval(cell, booster, COVERAGE)
-        figures["interval"] = interval_score(bounds, y) / interval_score(theirs, y)
-        figures["coverage"] = np.mean((bounds[:, 0] <= y) & (y <= bounds[:, 1]))
-    return figures
+    return {ESTIMATOR: error_on_test(model.predict, data)}
 
 
 def measure(suite: str, cell: Cell, booster: str) -> dict:
@@ -119,21 +112,6 @@ def publish_all(runs: pd.DataFrame) -> None:
         "Cells in which the best built-in does": lambda runs: wins(runs, ESTIMATOR, "rival"),
     }
     publish("wins", table("", everyday, rows))
-
-    def among(runs: pd.DataFrame, fault: str, share: float) -> pd.DataFrame:
-        return runs[(runs.fault == fault) & (runs.share == share)]
-
-    rows = {
-        f"Interval score over theirs, {name}": lambda runs, cell=cell: (
-            f"{np.exp(np.log(among(runs, *cell).interval).mean()):.2f}"
-        )
-        for name, cell in INTERVAL_CELLS.items()
-    }
-    rows["Coverage, all three"] = lambda runs: f"{runs.coverage.mean():.1%}"
-    rows["Its lowest, by table and fault"] = lambda runs: (
-        f"{runs.groupby(['table', 'fault', 'share']).coverage.mean().min():.1%}"
-    )
-    publish("intervals", table("80% intervals", everyday, rows))
 
 
 def main(seeds: int = SEEDS) -> None:

@@ -176,19 +176,17 @@ def choice_of_delta() -> None:
     by_delta.set(title="LightGBM, fixed δ", xlabel="δ / σ", ylabel="MAE on new rows")
     by_delta.legend()
 
-    shares, table = np.array([0, 0.02, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.3]), []
+    shares = np.array([0, 0.02, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.3])
     rules = {f"α = {a}": Huber(alpha=a) for a in (0.5, 0.7, 0.9)}
     rules |= {"the default δ": Huber(), "1.345 × sd": _delta_from_the_sd}
     for name, objective in rules.items():
         curve = errors((objective, share) for share in shares)
         by_rule.semilogy(100 * shares, curve, label=name)
-        table.append([name, *(f"{error:.2f}" for error in curve)])
     by_rule.set(title="LightGBM, adaptive δ", xlabel="% of labels with added noise")
     by_rule.legend()
     save(figure, "choice-of-delta")
     summary = f"{efficiencies[5]:.0f}% at δ = 1.345σ, and {efficiencies[0]:.0f}% for the median"
-    header = ["MAE, by share of bad labels", *(f"{share:.0%}" for share in shares)]
-    publish("choice of delta", f"Measured efficiency: {summary}.\n\n{markdown(header, table)}")
+    publish("choice of delta", f"Measured efficiency: {summary}.")
 
 
 def main() -> None:

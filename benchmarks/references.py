@@ -1,9 +1,8 @@
 """Test errors of the built-in recipes in a cell: the rival and the prescient reference."""
 
 import hashlib
-import inspect
 import sys
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -16,8 +15,6 @@ from boosthuber._boosters.registry import library_of, plain_params, wrapper_clas
 from boosthuber._estimation.data import Data
 from boosthuber._estimation.recipes import Recipe, allows_log, built_in_recipes, on_log_scale
 from boosthuber._estimation.trainer import Trainer, Validation
-from boosthuber._formulas.errors import pinball
-from boosthuber._formulas.links import Link
 
 ROOT = Path(__file__).parents[1]
 MAX_ROUNDS, PATIENCE = 500, 30
@@ -95,22 +92,3 @@ def built_in_errors(suite: str, cell: Cell, booster: str) -> dict[str, float]:
     if cell.share:
         prescient = _cached_errors(code_digest(booster), data, booster, recipes.prescient, True)
     return errors | {"rival": min(errors.values()), "prescient": min(prescient.values())}
-
-
-@_memory.cache
-def _cached_interval(digest: str, data: CellData, booster: str, coverage: float) -> np.ndarray:
-    X, y, bad = data.train
-    rows, bounds = Data(X[~bad], y[~bad]), []
-    for share in ((1 - coverage) / 2, (1 + coverage) / 2):
-        recipe = Recipe(BuiltIn("quantile", share), Link(centre=np.quantile(rows.y, share)))
-        errors = partial(pinball, share=share, spread=rows.y.std())
-        trainer = Trainer(library_of(trees(booster)), MAX_ROUNDS, PATIENCE)
-        model = trainer.train(recipe, rows, Validation(data.clean_validation, errors)).trees
-        bounds.append(model.predict(data.test.X))
-    return np.column_stack(bounds)
-
-
-def prescient_interval(cell: Cell, booster: str, coverage: float) -> np.ndarray:
-    """Return the test rows' bounds from two built-in quantile models that saw no bad row."""
-    digest = code_digest(booster) + inspect.getsource(pinball)
-    return _cached_interval(digest, prepare(cell), booster, coverage)

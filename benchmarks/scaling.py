@@ -103,7 +103,5 @@ def main(sizes: tuple[int, ...] = SIZES) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--rows", nargs="+", type=int, default=SIZES, help="others are only printed"
-    )
+    parser.add_argument("--rows", nargs="+", type=int, default=SIZES, help="only prints")
     main(tuple(parser.parse_args().rows))

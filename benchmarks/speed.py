@@ -1,4 +1,4 @@
-"""The objectives, the estimator and the commands, beside the built-ins and hand-written NumPy.
+"""The objectives and the estimator, beside the built-ins and hand-written NumPy.
 
 Run it on an otherwise idle machine. Contenders take turns, so that they share any slow spell.
 """
@@ -24,7 +24,7 @@ from benchmarks.speed_problems import PROBLEMS, Floor, by_hand, problem
 from benchmarks.wide.built_ins import BARE_ROUNDS, expert, wrapper
 from benchmarks.wide.tasks import all_tasks, prepare
 from boosthuber._boosters.library import BuiltIn
-from boosthuber._boosters.registry import BOOSTER_NAMES, BOOSTERS, library_named, wrapper_class
+from boosthuber._boosters.registry import BOOSTER_NAMES, BOOSTERS, library_named
 
 ALL = [boosthuber.AutoRobust(), boosthuber.Huber()]
 _WIDE_STRIDE = 15
@@ -180,32 +180,6 @@ def wide_fits() -> None:
     publish("wide fits", markdown(["A whole fit", *columns], rows))
 
 
-def estimator() -> None:
-    columns = {}
-    for rows, turns in [(5000, 5), (10**6, 1)]:
-        X, y = problem("mild", rows)
-        for booster in BOOSTERS:
-            quiet = {"verbose": -1} if booster == "lightgbm" else {}
-            make = partial(wrapper_class(booster), n_estimators=100, learning_rate=0.1, **quiet)
-            l1 = make(**library_named(booster).objective_params(L1))
-            ours = boosthuber.RobustBoostRegressor(make(), max_iter=100)
-            fits = in_turns({model: partial(model.fit, X, y) for model in (l1, ours)}, turns)
-            uses = [
-                l1.predict,
-                ours.predict,
-                ours.predict_interval,
-                partial(ours.outlier_score, y=y),
-            ]
-            theirs, *others = in_turns({use: partial(use, X) for use in uses}, turns).values()
-            columns[f"{BOOSTER_NAMES[booster]}, {rows:,}"] = [
-                f"{fits[ours] / fits[l1]:.1f} ({fits[ours]:.2g} s)",
-                *(f"{time / theirs:.1f}" for time in others),
-            ]
-    names = ["`fit`", "`predict`", "`predict_interval`", "`outlier_score`"]
-    header = ["Over L1's `fit` or `predict`", *columns]
-    publish("estimator time", markdown(header, zip(names, *columns.values(), strict=True)))
-
-
 def time_to_accuracy() -> None:
     table, ratios = [], {booster: [] for booster in BOOSTERS}
     for name in PROBLEMS:
@@ -240,10 +214,7 @@ def first_call() -> None:
     publish("machine", f"{machine()}\n{text}")
 
 
-PARTS = {
-    part.__name__: part
-    for part in (first_call, calls, rounds, wide_fits, estimator, time_to_accuracy)
-}
+PARTS = {part.__name__: part for part in (first_call, calls, rounds, wide_fits, time_to_accuracy)}
 
 
 def main(parts: tuple[str, ...] = tuple(PARTS)) -> None:

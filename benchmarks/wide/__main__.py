@@ -55,7 +55,7 @@ def report(runs: pd.DataFrame, sections: list[str], show: Callable[[str, str], N
     for booster, own in runs.groupby("booster"):
         name = BOOSTER_NAMES[booster]
         columns[f"{name}, {len(own)} tasks"] = own
-        if own.part.nunique() > 1:
+        if own.part.nunique() > 1 and _STRIDES[booster] == 1:
             columns[f"{name}, held-out alone"] = own[own.part == "held-out"]
     for section in sections:
         heading, figures = TABLES[section]
