@@ -156,7 +156,7 @@ class Encoder(NamedTuple):
 
         cells: dict[int, Any] = dict(enumerate(columns))
         for each in self.encodings:
-            if each.reading.kind == "text":
+            if each.reading.categories:  # XGBoost refuses a column that has none
                 codes = np.nan_to_num(cells[each.position], nan=-1).astype(np.int32)
                 cells[each.position] = pandas.Categorical.from_codes(
                     codes, each.categories, each.ordered

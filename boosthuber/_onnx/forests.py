@@ -14,6 +14,7 @@ from boosthuber._formulas.links import Link
 from boosthuber._onnx.graph import Graph, tensor
 
 _LIGHTGBM_ZERO = float(np.float32(1e-35))  # its kZeroThreshold
+_DUMPED_INFINITY = 1e300  # in its JSON, of a split that parts only the missing values
 
 
 class Node(NamedTuple):
@@ -119,6 +120,7 @@ def _lightgbm(booster: Any) -> Iterator[Node]:
         left, right = node["left_child"], node["right_child"]
         if node["decision_type"] == "==":
             return _Split(feature, _among(str(threshold).split("||")), (left, right), False)
+        threshold = np.inf if threshold >= _DUMPED_INFINITY else threshold
         # Where training met no missing value, one counts as 0.
         goes_left = threshold >= 0 if node["missing_type"] == "None" else node["default_left"]
         zero = [("BRANCH_EQ", 0.0)] * (node["missing_type"] == "Zero")

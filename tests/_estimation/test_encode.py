@@ -16,7 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:X (does not have valid|has) feat
 def in_container(frame, kind):
     if kind in ("polars", "arrow"):
         table = pytest.importorskip("pyarrow").table(frame.astype({"doors": float}))
-        return table if kind == "arrow" else pytest.importorskip("polars").from_arrow(table)
+        table = pytest.importorskip("polars").from_arrow(table)
+        return pytest.importorskip("pyarrow").table(table) if kind == "arrow" else table
     return {"pandas": frame, "array": frame.to_numpy(), "rows": frame.to_numpy().tolist()}[kind]
 
 

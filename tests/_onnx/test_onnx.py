@@ -69,6 +69,13 @@ def test_unusual_trees(kind):
     assert_allclose(run(model, X), model.predict(X), atol=1e-4)
 
 
+def test_odd_columns(booster):
+    X = pd.DataFrame({"known": [1, np.nan, 0] * 200, "empty": pd.Categorical([None] * 600)})
+    X["band"] = pd.cut(np.arange(600), 3)
+    model = robust(booster, max_iter=10).fit(X, X["known"].isna() + np.arange(600) / 600)
+    assert_allclose(run(model, X.astype({"band": str})), model.predict(X), atol=1e-5)
+
+
 def test_refusals_name_their_cause(booster):
     settings = {"linear_tree": True} if booster == "lightgbm" else dart(booster)
     model = robust(booster, {"n_estimators": 10, **settings}).fit(*standard(rows=400))
