@@ -42,20 +42,21 @@ def _some(rows: Array) -> Array:
 def residuals(model: "RobustBoostRegressor", X: Any, y: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw label minus prediction against the prediction, marking the labels that look wrong."""
     ax = _axes(ax)
-    flagged = np.asarray(model.outlier_score(X, y)) > 0
+    scores = np.asarray(model.outlier_score(X, y))
+    flagged, real = scores > 0, scores <= 0  # a row without a label is neither
     predictions = np.asarray(model.predict(X))
     if predictions.ndim > 1:  # of a list of quantiles, the one nearest to the median
         predictions = predictions[:, np.abs(np.asarray(model.target) - 0.5).argmin()]
     r = np.asarray(y, np.float64).ravel() - predictions
     many = len(r) > _BITMAP_FROM
-    good = f"good ({np.count_nonzero(~flagged):,})"
+    good = f"good ({np.count_nonzero(real):,})"
     bad = f"looks wrong ({np.count_nonzero(flagged):,})"
-    kept, marked = _some(np.flatnonzero(~flagged)), _some(np.flatnonzero(flagged))
+    kept, marked = _some(np.flatnonzero(real)), _some(np.flatnonzero(flagged))
     ax.scatter(predictions[kept], r[kept], 6, GOOD, alpha=0.4, label=good, rasterized=many)
     ax.scatter(predictions[marked], r[marked], 18, BAD, marker="x", label=bad, rasterized=many)
     ax.axhline(0, color="0.3", linewidth=0.8)
-    band = float(np.abs(r[~flagged]).max(initial=0))
-    if band and np.abs(r).max() > 5 * band:
+    band = float(np.abs(r[real]).max(initial=0))
+    if band and np.nanmax(np.abs(r)) > 5 * band:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(band)), linscale=2)
         ax.autoscale_view()
     ax.set(xlabel="prediction", ylabel="label \N{MINUS SIGN} prediction")
@@ -74,9 +75,10 @@ def intervals(
     """Draw each held-out row's interval and label, with the rows in order of their intervals."""
     ax = _axes(ax)
     bounds = np.asarray(model.predict_interval(X, coverage))
-    order = bounds.sum(axis=1).argsort()
+    scores, order = np.asarray(model.outlier_score(X, y)), bounds.sum(axis=1).argsort()
+    order = order[~np.isnan(scores[order])]
     (low, high), labels = bounds[order].T, np.asarray(y, np.float64).ravel()[order]
-    wrong = np.asarray(model.outlier_score(X, y))[order] > 0
+    wrong = scores[order] > 0
     inside, ranks = (low <= labels) & (labels <= high), np.arange(len(labels))
     many = len(labels) > _BITMAP_FROM
     drawn = _some(ranks)
@@ -94,7 +96,7 @@ def intervals(
     if "log" in np.atleast_1d(model.link_) and low.min() > 0:
         span(ax, "y", np.r_[low, high, labels[~wrong]], float(10 ** np.floor(np.log10(low.min()))))
     with_amounts(ax, "x", "y")
-    ax.legend(**ABOVE_THE_AXES)
+    ax.legend(loc="upper left")
     return ax
 
 

@@ -25,6 +25,7 @@ def test_residuals_and_history(ax):
 def test_intervals(ax):
     X, y = standard(rows=2000)
     model = boosthuber.RobustBoostRegressor(max_iter=50).fit(X[::2], y[::2])
+    y[-1] = np.nan
     assert boosthuber.plot.intervals(model, X[1::2], y[1::2], 0.9, ax) is ax
     low, high = model.predict_interval(X[1::2], 0.9).T
     inside = y[1::2][(low <= y[1::2]) & (y[1::2] <= high)]

@@ -18,7 +18,11 @@ def as_table(X: Any) -> Any:
         import pandas
 
         def kept(kind: Any) -> Any:
-            return None if str(kind).startswith(("dictionary", "string_view")) else pandas.ArrowDtype(kind)
+            return (
+                None
+                if str(kind).startswith(("dictionary", "string_view"))
+                else pandas.ArrowDtype(kind)
+            )
 
         return X.to_pandas(types_mapper=kept)
     return np.array(X, object) if isinstance(X, list | tuple) else X
