@@ -53,6 +53,7 @@ def trained(request, booster):
     return train(booster, request.param)
 
 
+@pytest.mark.slow
 def test_loads_without_us(booster, tmp_path):
     for kind in KINDS:
         train(booster, kind)[0].save_model(tmp_path / f"{kind}.json")

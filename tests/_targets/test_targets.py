@@ -97,6 +97,7 @@ def test_weights_decide_quantiles_and_intervals(booster):
     assert np.diff(model.predict_interval(X)).mean() == pytest.approx(2.56, abs=0.25)
 
 
+@pytest.mark.slow
 def test_new_and_training_rows_score_alike(booster):
     deep = {"max_depth": 10} if booster == "xgboost" else {"num_leaves": 200}
     model = robust(booster, {"n_estimators": 200, **deep}, early_stopping=False).fit(*prices())

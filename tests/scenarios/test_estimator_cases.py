@@ -122,6 +122,7 @@ def test_intervals_hold_for_each_frequent_category(booster):
     assert_allclose(pd.Series(inside).groupby(shop[8000:]).mean(), 0.8, atol=0.06)
 
 
+@pytest.mark.slow
 def test_a_slow_rate_trains_on_and_a_binding_limit_warns(booster):
     X, y = standard(shift=50, rows=1500)
     assert robust(booster, {"learning_rate": 0.02}).fit(X, y).n_iter_ > 200

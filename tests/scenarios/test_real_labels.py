@@ -45,6 +45,7 @@ def test_totals_keep_real_money(booster, name):
 
 
 @pytest.mark.parametrize("name", ["ratings", "stores", "capped_prices"])
+@pytest.mark.slow
 def test_estimator_is_as_good_as_l1(booster, name):
     (X, y, _), (new, labels, _) = shape(name), shape(name, seed=1)
     model = RobustBoostRegressor(wrapper(booster), max_iter=100).fit(X, y)
@@ -60,6 +61,7 @@ def test_bad_share_is_zero_without_evidence(name):
     assert model.history_["bad_share"][-1] < (0.03 if name == "capped_scores" else 0.02)
 
 
+@pytest.mark.slow
 def test_estimator_learns_a_segment(booster):
     (X, y, special), (new, _, inside) = shape("segment"), shape("segment", seed=1)
     model = RobustBoostRegressor(wrapper(booster)).fit(X, y)
