@@ -3,7 +3,7 @@
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.publishing import markdown, publish
+from benchmarks.publishing import markdown
 from benchmarks.references import error_on_test, trees
 from benchmarks.suites import SUITES, Cell, prepare
 from boosthuber import AutoRobust
@@ -51,7 +51,7 @@ def main() -> None:
 
     rows = [[name, *(summary(b, fault) for b in BOOSTER_NAMES)] for name, fault in FAULTS.items()]
     header = ["MAE over L1's: median, 90th percentile, worst", *BOOSTER_NAMES.values()]
-    publish("hyperparameters", markdown(header, rows))
+    print(markdown(header, rows))
 
 
 if __name__ == "__main__":
