@@ -89,6 +89,7 @@ def test_python_interface():
     assert {r["mae"] for r in again.records} < {r["mae"] for r in result.records}
 
 
+@pytest.mark.slow
 def test_sentinels_cost_the_robust_objective_little_and_squared_error_much():
     X = features(1000)
     y = truth(X) + np.random.default_rng(0).normal(0, 0.5, 1000)
@@ -154,6 +155,7 @@ def test_time_tests_on_later_rows():
     assert "On the latest test rows alone" in in_order.verdict
 
 
+@pytest.mark.slow
 def test_groups_test_on_new_ones():
     rng = np.random.default_rng(0)
     ids = np.arange(800) // 20
@@ -239,6 +241,7 @@ def test_errors_are_relative_to_the_best_and_shown_on_all_labels_too():
     assert "e+" not in str(result)
 
 
+@pytest.mark.slow
 def test_the_code_of_every_contender_takes_the_users_frame(booster):
     rng = np.random.default_rng(0)
     shop, day = rng.integers(12, size=900), rng.integers(300, size=900)

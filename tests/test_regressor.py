@@ -45,6 +45,7 @@ def test_every_loss(booster, loss):
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(2, 1e12), (1e-40, 0), (1e40, 0)])
+@pytest.mark.slow
 def test_labels_beyond_float32(booster, scale, shift):
     model = robust(booster).fit(*standard(scale, shift))
     assert error(model.predict, scale, shift) < 0.15
@@ -116,6 +117,7 @@ def test_pandas_categories_missing_values_and_names(booster):
         model.predict(frame[frame.columns[::-1]])
 
 
+@pytest.mark.slow
 def test_polars_and_sparse_match_numpy(booster):
     polars = pytest.importorskip("polars")
     X, y = standard(rows=1000)
@@ -193,6 +195,7 @@ def test_typical_values_do_not_add_up(noise):
 
 
 @pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.slow
 def test_totals_add_up_in_each_fifth(booster, noise):
     # With 20,000 rows, a fifth's own labels would be off by 2% from sampling alone.
     X, y, new, means = skewed(NOISES[noise], 0.02, rows=80_000)

@@ -124,6 +124,7 @@ def test_importances_are_in_squared_label_units(booster):
 
 
 @pytest.mark.parametrize("dtype", ["String", "Categorical", "Enum"])
+@pytest.mark.slow
 def test_polars_text_trains_as_from_pandas(booster, dtype):
     polars = pytest.importorskip("polars")
     names = np.array(["east", "north", "west"])

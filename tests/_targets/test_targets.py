@@ -16,6 +16,7 @@ def prices(seed=0, rows=4000, fault="mixed", share=0.0):
     return X, corrupt(X, y, fault, share, rng).y
 
 
+@pytest.mark.slow
 def test_auto_takes_the_log_for_prices_despite_zeros_and_negatives(booster):
     (X, y), (new, labels) = prices(share=0.1), prices(1)
     y[:20] *= -1
@@ -26,6 +27,7 @@ def test_auto_takes_the_log_for_prices_despite_zeros_and_negatives(booster):
     assert_allclose(predictor(auto.booster_)(new), auto.predict(new), rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_auto_keeps_identity_for_sums(booster):
     X = features()
     y = 20 + 30 * X[:, :3].clip(min=0).sum(axis=1) + np.random.default_rng(0).uniform(0, 1, 4000)
@@ -56,6 +58,7 @@ def test_claims_on_short_exposures_are_real():
 
 
 @pytest.mark.parametrize("share", [0, 0.25])
+@pytest.mark.slow
 def test_intervals_cover_good_labels_and_follow_the_features(booster, share):
     model, (new, labels) = robust(booster).fit(*prices(share=share)), prices(1)
     low, high = model.predict_interval(new).T
@@ -81,6 +84,7 @@ def test_intervals_nest_and_respect_a_real_floor_or_cap(name):
 
 
 @pytest.mark.parametrize("target", [0.1, 0.9])
+@pytest.mark.slow
 def test_quantile_of_the_good_labels(booster, target):
     model = robust(booster, target=target, outliers="drop").fit(*prices(share=0.2))
     new, labels = prices(1)

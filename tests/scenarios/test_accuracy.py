@@ -31,7 +31,6 @@ def with_faults(booster, fault, share, objective):
     return np.mean(errors)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("cell", BOUNDS, ids=str)
 def test_cells_keep_their_accuracy(booster, cell):
     objective, fault, share = cell

@@ -94,7 +94,6 @@ def test_groups_that_a_feature_names(encoding):
         assert mae(ours, X[rows], y[rows]) < 1.1 * mae(theirs, X[rows], y[rows])
 
 
-@pytest.mark.slow
 def test_intervals_for_many_products():
     rng = np.random.default_rng(0)
     levels, product = 100 * np.exp(rng.normal(size=1200)), rng.integers(1200, size=160_000)
@@ -122,7 +121,6 @@ def test_intervals_hold_for_each_frequent_category(booster):
     assert_allclose(pd.Series(inside).groupby(shop[8000:]).mean(), 0.8, atol=0.06)
 
 
-@pytest.mark.slow
 def test_a_slow_rate_trains_on_and_a_binding_limit_warns(booster):
     X, y = standard(shift=50, rows=1500)
     assert robust(booster, {"learning_rate": 0.02}).fit(X, y).n_iter_ > 200

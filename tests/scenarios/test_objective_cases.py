@@ -10,7 +10,6 @@ from problems import ALL, L1, XGBOOST_VERSION, error, features, standard, wrappe
 
 from boosthuber import AutoRobust, Cauchy, Huber, LogCosh, PseudoHuber, Tukey
 
-pytestmark = pytest.mark.slow
 MAIN = [Huber(), AutoRobust()]
 main_objectives = pytest.mark.parametrize("objective", MAIN, ids=repr)
 ADAPTIVE = [*(kind() for kind in ALL), Huber(alpha=0.9)]

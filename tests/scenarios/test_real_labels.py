@@ -10,7 +10,6 @@ from boosthuber import AutoRobust, RobustBoostRegressor
 
 
 @pytest.mark.parametrize("name", SHAPES)
-@pytest.mark.slow
 def test_bare_objective_is_as_good_as_l1(booster, name):
     (X, y, _), (new, labels, special) = shape(name), shape(name, seed=1)
     ours, l1 = (wrapper(booster, o).fit(X, y).predict(new) for o in (AutoRobust(), L1[booster]))
@@ -22,7 +21,6 @@ def test_bare_objective_is_as_good_as_l1(booster, name):
 
 
 @pytest.mark.parametrize("name", SHAPES)
-@pytest.mark.slow
 def test_audit_flags_next_to_nothing(name):
     X, y, special = shape(name)
     found = boosthuber.audit(X, y)
@@ -34,7 +32,6 @@ def test_audit_flags_next_to_nothing(name):
 
 
 @pytest.mark.parametrize("name", ["counts", "rare_counts", "real_zeros", "claims", "promotion"])
-@pytest.mark.slow
 def test_totals_keep_real_money(booster, name):
     (X, y, special), new = shape(name), shape(name, seed=1).X
     model = RobustBoostRegressor(wrapper(booster, n_estimators=300), target="mean").fit(X, y)
@@ -45,7 +42,6 @@ def test_totals_keep_real_money(booster, name):
 
 
 @pytest.mark.parametrize("name", ["ratings", "stores", "capped_prices"])
-@pytest.mark.slow
 def test_estimator_is_as_good_as_l1(booster, name):
     (X, y, _), (new, labels, _) = shape(name), shape(name, seed=1)
     model = RobustBoostRegressor(wrapper(booster), max_iter=100).fit(X, y)
@@ -61,7 +57,6 @@ def test_bad_share_is_zero_without_evidence(name):
     assert model.history_["bad_share"][-1] < (0.03 if name == "capped_scores" else 0.02)
 
 
-@pytest.mark.slow
 def test_estimator_learns_a_segment(booster):
     (X, y, special), (new, _, inside) = shape("segment"), shape("segment", seed=1)
     model = RobustBoostRegressor(wrapper(booster)).fit(X, y)

@@ -52,7 +52,6 @@ def test_faults_are_found_and_leave_the_total(name):
     assert total == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Ecdat/VietNamI/actdays", "stevedata/coffee_imports/value"])
 def test_bare_objective_keeps_up_with_l1(name):
     """Nearly all zeros, and many categories of very different sizes."""
@@ -75,7 +74,6 @@ def test_large_cities_are_learned_although_a_quarter_of_the_labels_are_wrong():
     assert ours.mean() < 1.1 * theirs.mean()
 
 
-@pytest.mark.slow
 def test_flagged_labels_that_the_trees_can_learn_stay_in_place():
     """With few bins, some schools' sizes are flagged although the features give them away."""
     found = split("mlmRev/egsingle/size")
