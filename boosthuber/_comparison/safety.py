@@ -8,6 +8,7 @@ from boosthuber._comparison.models import fitted
 from boosthuber._comparison.results import CLEAN, Contender, Study
 from boosthuber._tables.rows import rows_of
 from boosthuber._utilities.arrays import Array
+from boosthuber._utilities.messages import amount
 
 _WILDEST = 5  # rows of each kind: enough to hold the worst, too few to change what is learned
 _MOST_HARM = 1.2  # times the error; a few more rows move it by some percent by chance
@@ -27,7 +28,7 @@ def objection(study: Study, contender: Contender) -> str | None:
         return None
     return (
         f"the wildest labels take its {TITLES[study.goal.error]} on the other rows from "
-        f"{before:.4g} to {after:.4g}"
+        f"{amount(before, 4)} to {amount(after, 4)}"
     )
 
 

@@ -54,7 +54,7 @@ def _named(contender: Contender) -> str:
 
 def _percent(excess: float) -> str:
     side = "below" if excess <= 0 else "above"
-    return f"{abs(excess):.1%} {side}" if excess < 10 else f"{1 + excess:.3g} times"
+    return f"{abs(excess):.1%} {side}" if excess < 10 else f"{amount(1 + excess, 3)} times"
 
 
 def _best_of_the_other_camp(ranked: list[Contender], winner: Contender) -> Contender:
